@@ -1,0 +1,43 @@
+"""Deciding which disparities are fit to publish."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from acvnet_ros.geometry.images import Map, Mask
+
+#: Disparities are compared in whole steps of 1/16 px, on which OpenCV is fastest.
+_STEPS = 16
+
+
+@dataclass(frozen=True)
+class Filter:
+    #: Pixels of lower confidence are unsure or occluded.
+    min_confidence: float = 0.5
+    #: Pixels whose 3x3 neighbourhood spans more disparity than this hang between two surfaces.
+    max_edge_step: float = 2.5
+    #: Islands of at most this many pixels, joined by steps of at most `speckle_range`, are noise.
+    speckle_size: int = 100
+    speckle_range: float = 4
+
+    def __call__(self, disparity: Map, confidence: Map, max_disparity: float) -> Mask:
+        steps = cv2.multiply(disparity, _STEPS, dtype=cv2.CV_16S)
+        spread = cv2.morphologyEx(steps, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        valid = confidence >= self.min_confidence
+        valid &= spread <= int(self.max_edge_step * _STEPS)
+        # An answer at the end of the range may stand for something nearer still.
+        valid &= steps < int((max_disparity - 2) * _STEPS)
+        border = min(int(max_disparity), disparity.shape[1])
+        valid[:, :border] &= steps[:, :border] <= np.arange(border, dtype=np.int16) * _STEPS
+        if self.speckle_size:
+            valid &= self._large_regions(steps, valid)
+        return valid
+
+    def _large_regions(self, steps: np.ndarray, valid: Mask) -> Mask:
+        """Found on every third pixel and row, at a ninth of the cost."""
+        height, width = steps.shape
+        coarse = np.where(valid[1::3, 1::3], steps[1::3, 1::3], np.int16(-1))
+        cv2.filterSpeckles(coarse, -1, self.speckle_size // 9, int(self.speckle_range * _STEPS))
+        kept = cv2.dilate((coarse >= 0).view(np.uint8), np.ones((3, 3), np.uint8))
+        return cv2.resize(kept, (width, height), interpolation=cv2.INTER_NEAREST).view(bool)

@@ -1,0 +1,109 @@
+"""Checking, converting and colouring images."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from acvnet_ros.errors import InputError
+from acvnet_ros.files import replacing
+from acvnet_ros.limits import check_size
+
+#: [H, W] grey or [H, W, 3] BGR.
+Image = NDArray[np.uint8]
+Map = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+
+
+def checked(image: np.ndarray, name: str) -> Image:
+    """An 8- or 16-bit grey, BGR or BGRA array as an `Image`."""
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"The {name} image is {type(image).__name__}, not a numpy array. Was it read?")
+    if image.ndim not in (2, 3) or image.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise InputError(f"The {name} image has shape {image.shape}. Give [H, W] grey or [H, W, 3] BGR.")
+    check_size(image.shape[1], image.shape[0])
+    if image.dtype.kind != "u" or image.itemsize > 2:
+        raise InputError(f"The {name} image holds {image.dtype}. Convert it to uint8 or uint16.")
+    if image.shape[2:] == (1,):
+        image = image[..., 0]
+    image = np.ascontiguousarray(image, image.dtype.newbyteorder("="))
+    if image.shape[2:] == (4,):
+        image = cv2.cvtColor(image, cv2.COLOR_BGRA2BGR)
+    return image if image.itemsize == 1 else _to_8_bits(image)
+
+
+def _to_8_bits(image: np.ndarray) -> Image:
+    """Keep the eight highest bits in use: 10- and 12-bit sensors fill only the low ones."""
+    brightest = int(np.percentile(image[::4, ::4], 99.5))  # hot pixels do not count
+    return cv2.convertScaleAbs(image, alpha=255 / (2 ** max(brightest.bit_length(), 8) - 1))
+
+
+def checked_pair(left: np.ndarray, right: np.ndarray) -> tuple[Image, Image]:
+    left, right = checked(left, "left"), checked(right, "right")
+    if left.shape[:2] != right.shape[:2]:
+        raise InputError(
+            f"The left image is {size_text(left)} but the right is {size_text(right)}. "
+            "Set both cameras to one resolution."
+        )
+    return left, right
+
+
+def size_text(image: np.ndarray) -> str:
+    return f"{image.shape[1]}x{image.shape[0]}"
+
+
+def grey(image: Image) -> Image:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+
+def bgr(image: Image) -> Image:
+    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+
+
+def planes(image: Image, channels: int) -> NDArray[np.uint8]:
+    """A network's input: [1, H, W] grey or [3, H, W] RGB."""
+    if channels == 1:
+        return grey(image)[None]
+    return np.ascontiguousarray(bgr(image).transpose(2, 0, 1)[::-1])
+
+
+def colourise(disparity: Map, valid: Mask | None = None, largest: float | None = None) -> Image:
+    """Blue for far to red for near, and black where invalid. `largest` defaults to the scene's."""
+    if largest is None:
+        sample = disparity[::8, ::8] if valid is None else disparity[::8, ::8][valid[::8, ::8]]
+        largest = float(np.percentile(sample, 99.5)) if sample.size else 1.0
+    levels = cv2.convertScaleAbs(cv2.max(disparity, 0), alpha=240 / max(largest, 1.0), beta=15)
+    picture = cv2.applyColorMap(levels, cv2.COLORMAP_TURBO)
+    return picture if valid is None else cv2.copyTo(picture, valid.view(np.uint8))
+
+
+def captioned(image: Image, text: str) -> Image:
+    bar = np.zeros((28, image.shape[1], 3), np.uint8)
+    cv2.putText(bar, text, (8, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (255, 255, 255), 1, cv2.LINE_AA)
+    return np.vstack([bar, bgr(image)])
+
+
+def decode(data: np.ndarray, name: str) -> np.ndarray:
+    """The bytes of an image file as an array, at their own depth."""
+    try:
+        image = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
+    except cv2.error:
+        image = None
+    if image is None:
+        raise InputError(f"{name} is damaged, or is not an image. PNG, JPEG, TIFF and PFM are read.")
+    return image
+
+
+def read(path: Path) -> np.ndarray:
+    try:
+        return decode(np.fromfile(path, np.uint8), str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def write(path: Path, image: np.ndarray) -> None:
+    if not cv2.haveImageWriter(path.name):
+        raise InputError(f"Cannot tell an image format from the name {path}. End it with .png.")
+    with replacing(path) as partial:
+        partial.write_bytes(cv2.imencode(path.suffix, image)[1].data)

@@ -1,0 +1,235 @@
+"""ACVNet-Fast (Xu et al., CVPR 2022, section 3.3), shaped for 8-bit inference on a CPU.
+
+docs/networks.md lists where it departs from the paper, and why.
+"""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from acvnet_ros.models.base import Prediction, StereoNetwork
+from acvnet_ros.models.layers import Conv, Hourglass, Merge, Quantiser, descent, shape, unit
+from acvnet_ros.models.volumes import PatchMatching, correlation, correlation_at, sample_right
+
+#: The feature level, from 0, of each correlation group.
+LEVELS = (0, 1, 2, 2)
+#: Channels of each view in the concatenation volume.
+CONCAT = 2
+
+
+@dataclass(frozen=True)
+class Config:
+    features: tuple[int, int, int] = (32, 48, 64)  # channels at 1/4, 1/8 and 1/16
+    descriptor: int = 16  # channels of one correlation group
+    attention: tuple[int, ...] = (32, 48)  # the 3D hourglass, from 1/16 down
+    depth: int = 3  # convolutions after each of its strides
+    aggregation: tuple[int, ...] = (32, 48, 64, 64)  # the 2D hourglass, from 1/4 down
+
+
+class Stem(nn.Module):
+    """8x8 filters of stride 4 that ignore brightness and, above the noise, contrast."""
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(outputs, 1, 8, 8) / 8)
+        self.bias = nn.Parameter(torch.randn(outputs) / 2)
+        self.quantiser = Quantiser()
+
+    def forward(self, image: Tensor) -> Tensor:
+        weight = self.weight - self.weight.mean((2, 3), keepdim=True)
+        with torch.autocast(image.device.type, enabled=False):
+            x = F.conv2d(image.to(weight), weight / 64, self.bias / 16, stride=4)
+            return self.quantiser(F.relu(unit(x, 1)))
+
+
+class Features(nn.Module):
+    """One map at 1/4, three levels at 1/8, and one at 1/16."""
+
+    def __init__(self, c4: int, c8: int, c16: int) -> None:
+        super().__init__()
+        self.quarter = nn.Sequential(Stem(c4), Conv(c4, c4))
+        self.level1 = Conv(c4, c8, stride=2)
+        self.level2 = Conv(c8, c8)
+        self.sixteenth = descent(c8, c16)
+        self.level3 = Merge(c16, c8)
+        self.merge = Merge(c8, c4, mix=False)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, list[Tensor], Tensor]:
+        quarter = self.quarter(images)
+        level1 = self.level1(quarter)
+        level2 = self.level2(level1)
+        sixteenth = self.sixteenth(level2)
+        level3 = self.level3(sixteenth, level2)
+        return self.merge(level3, quarter), [level1, level2, level3], sixteenth
+
+
+class Attention(nn.Module):
+    """Steps 1 and 2: from features to log-probabilities over disparity, [N, D/8, H/8, W/8]."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        _, c8, c16 = config.features
+        width, groups = config.attention[0], len(LEVELS)
+        self.describe = nn.ModuleList(Conv(c8, config.descriptor, 1, head=True) for _ in LEVELS)
+        self.patches = nn.ModuleList(PatchMatching(1, level + 1) for level in LEVELS)
+        self.quantiser = Quantiser(signed=True)
+        self.enter = Conv(groups, width, stride=2, dims=3)
+        self.gate = Conv(c16, width, 1, head=True)
+        self.gated = Quantiser()
+        self.mix = Conv(width, width, dims=3)
+        self.hourglass = Hourglass(config.attention, config.depth, dims=3)
+        self.leave = Conv(width, 8, 1, dims=3, head=True)
+        self.detail = Conv(c8, groups, 1, head=True)
+
+    def forward(self, levels: list[Tensor], sixteenth: Tensor, bins: int) -> Tensor:
+        views, _, h, w = shape(levels[0])
+        n = views // 2
+        groups = []
+        for level, describe, patch in zip(LEVELS, self.describe, self.patches, strict=True):
+            left, right = (unit(describe(view), 1) for view in levels[level].split(n))
+            groups.append(patch(correlation(left, right, bins)))
+        volume = torch.cat(groups, 1)
+
+        x = self.enter(self.quantiser(volume))
+        x = self.gated(x * self.gate(sixteenth[:n]).sigmoid().unsqueeze(2))
+        x = self.leave(self.hourglass(self.mix(x))).float()
+        x = x.reshape(n, 2, 2, 2, bins // 2, h // 2, w // 2).permute(0, 4, 1, 5, 2, 6, 3)
+        # The hourglass works at 1/16; the volume itself restores what is thinner than that.
+        detail = (volume * (1 + self.detail(levels[-1][:n])).unsqueeze(2)).sum(1)
+        return (x.reshape(n, bins, h, w) + detail).log_softmax(1)
+
+
+def two_peaks(attention: Tensor) -> tuple[Tensor, Tensor]:
+    """The best two separate peaks of log-probabilities [N, D, H, W].
+
+    Returns their positions in bins and the probability around each, both [N, 2, H, W].
+    """
+    n, bins, h, w = shape(attention)
+    index = torch.arange(bins, device=attention.device, dtype=attention.dtype).view(bins, 1, 1)
+    left_over = attention.exp()
+    positions, masses = [], []
+    for _ in range(2):
+        # An argmax, in steps that the CPU back end runs four times as fast.
+        top = left_over.amax(1, keepdim=True)
+        best = (index * (left_over >= top)).amax(1, keepdim=True)
+        peak = left_over * (2 - (index - best).abs()).clamp(0, 1)
+        mass = peak.sum(1, keepdim=True)
+        positions.append(best + (peak * (index - best)).sum(1, keepdim=True) / (mass + 1e-12))
+        masses.append(mass)
+        left_over = left_over - peak
+    return torch.cat(positions, 1), torch.cat(masses, 1)
+
+
+class SparseVolume(nn.Module):
+    """Step 3: the attention concatenation volume of six hypotheses, folded into channels."""
+
+    channels = 8 * CONCAT + 16
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.describe = Conv(config.features[0], config.descriptor, head=True)
+        self.quantiser = Quantiser(signed=True)
+
+    def forward(self, quarter: Tensor, centres: Tensor, masses: Tensor, bins: int) -> Tensor:
+        """`centres` [N, 2, H, W] are in columns of `quarter`; hypotheses lie at -1, 0 and +1."""
+        n, _, h, w = shape(centres)
+        left, right = (unit(self.describe(view), 1) for view in quarter.split(n))
+
+        whole = centres.floor()
+        fraction = centres - whole
+        steps = torch.arange(-1, 3, device=quarter.device).view(4, 1)
+        taps = (whole.reshape(n, 1, -1) + steps).reshape(n, 8, h, w)
+        scores = correlation_at(left, right, bins, taps).float()
+        lower, upper = (scores[:, k : k + 6].reshape(n, 3, -1) for k in (0, 2))
+        between = (lower + (upper - lower) * fraction.reshape(n, 1, -1)).reshape(n, 6, h, w)
+
+        # The left half of the concatenation is the same for a peak's three hypotheses.
+        halves = [
+            left[:, :CONCAT, None],
+            sample_right(right[:, :CONCAT], taps[:, :6]).reshape(n, -1, 2, h, w),
+        ]
+        filtered = [(half * masses.unsqueeze(1)).flatten(1, 2) for half in halves]
+
+        # Hypotheses differ from pixel to pixel, so the aggregation is told by how much.
+        best = F.pad(centres[:, :1], (1, 1, 1, 1), mode="replicate")
+        across = best[..., 1:-1, 2:] - centres[:, :1]
+        down = best[..., 2:, 1:-1] - centres[:, :1]
+        bend = F.avg_pool2d(best, 3, 1) - centres[:, :1]
+        offsets = torch.cat([across, down, bend * 4, (centres[:, 1:] - centres[:, :1]) / 4], 1)
+        nearest = torch.maximum(scores[:, 2:4], scores[:, 4:6])
+        parts = [*filtered, between, nearest, fraction, masses, offsets.tanh()]
+        return self.quantiser(torch.cat(parts, 1))
+
+
+def _spread(x: Tensor) -> Tensor:
+    """A pixel shuffle by 4, written for channels-last maps."""
+    n, _, h, w = shape(x)
+    return x.permute(0, 2, 3, 1).reshape(n * h, w, 4, 4).transpose(1, 2).reshape(n, 1, 4 * h, 4 * w)
+
+
+class Enlarge(nn.Module):
+    """From 1/4 to full size: each pixel blends its four nearest disparities by learned weights."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.across, self.down, self.confidence = (Conv(inputs, 16, 2, head=True) for _ in range(3))
+        with torch.no_grad():  # start as bilinear interpolation
+            ramp = torch.logit((torch.arange(4) + 0.5) / 4)
+            self.across.conv.bias.copy_(ramp.repeat(4))
+            self.down.conv.bias.copy_(ramp.repeat_interleave(4))
+
+    def forward(self, x: Tensor, disparity: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns disparity and the confidence logit, with a margin of two pixels all round."""
+        across, down = self.across(x).float().sigmoid(), self.down(x).float().sigmoid()
+        d = F.pad(disparity, (1, 1, 1, 1), mode="replicate")
+        above = torch.lerp(d[..., :-1, :-1], d[..., :-1, 1:], across)
+        below = torch.lerp(d[..., 1:, :-1], d[..., 1:, 1:], across)
+        blended = above + (below - above) * down
+        return _spread(blended), _spread(self.confidence(x).float())
+
+
+class ACVNetFast(StereoNetwork):
+    Config = Config
+    channels = 1
+    memory = (150, 0.5)
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        width = config.aggregation[0]
+        self.features = Features(*config.features)
+        self.attention = Attention(config)
+        self.volume = SparseVolume(config)
+        self.enter = Conv(SparseVolume.channels, width, 1)
+        self.context = Conv(config.features[0], width, 1)
+        self.joined = Quantiser()
+        self.aggregate = nn.Sequential(Conv(width, width), Hourglass(config.aggregation))
+        self.cost = Conv(width, 7, 1, head=True)
+        self.enlarge = Enlarge(width)
+
+    def forward(self, left: Tensor, right: Tensor, max_disparity: int) -> Prediction:
+        n, _, h, w = shape(left)
+        margins = (2, 2 + -w % 32, 2, 2 + -h % 32)
+        images = F.pad(torch.cat([left, right]), margins, mode="replicate")
+        quarter, levels, sixteenth = self.features(images)
+
+        attention = self.attention(levels, sixteenth, max_disparity // 8)
+        attention = F.interpolate(attention, scale_factor=2.0, mode="bilinear")
+        peaks, masses = two_peaks(attention)
+        bins = max_disparity // 4
+        centres, masses = (peaks.detach() * 2).clamp(0, bins - 2.01), masses.detach()
+
+        volume = self.volume(quarter, centres, masses, bins)
+        x = self.aggregate(self.joined(self.enter(volume) + self.context(quarter[:n])))
+        cost = self.cost(x).float().flatten(2)
+        windows = cost[:, :6].reshape(n, 3, -1).softmax(1)
+        refined = 4 * (centres + 1.5 * (windows[:, 2] - windows[:, 0]).reshape(centres.shape))
+        choice = cost[:, 6].reshape(n, 1, *shape(x)[2:]) + ((masses[:, 1:] + 1e-3) / masses[:, :1]).log()
+        disparity = torch.where(choice > 0, refined[:, 1:], refined[:, :1])
+
+        disparity, confidence = (
+            full[..., 2 : h + 2, 2 : w + 2] for full in self.enlarge(x, disparity)
+        )
+        internals = {"attention": attention, "peaks": peaks * 8, "windows": refined, "choice": choice}
+        return Prediction(disparity, confidence, [(1.0, disparity)], internals)

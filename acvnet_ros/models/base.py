@@ -1,0 +1,42 @@
+"""What every network takes and returns."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from torch import Tensor, nn
+
+
+@dataclass
+class Prediction:
+    """A network's answer. Maps are [N, 1, H, W] at the input's size, and disparities in pixels."""
+
+    disparity: Tensor
+    confidence_logit: Tensor | None = None
+    #: In training: each supervised disparity map with its weight in the paper's loss.
+    stages: list[tuple[float, Tensor]] = field(default_factory=list)
+    #: In training: whatever else this network's losses read.
+    internals: dict[str, Any] = field(default_factory=dict)
+
+
+class StereoNetwork(nn.Module):
+    """A network built from one frozen dataclass, which weight files store beside the tensors."""
+
+    Config: ClassVar[type]
+    #: 1 for grey input, 3 for RGB.
+    channels: ClassVar[int] = 3
+    #: The searched range must be a multiple of this.
+    range_step: ClassVar[int] = 32
+    #: Peak working memory in float32, in bytes per pixel and per pixel times disparity.
+    memory: ClassVar[tuple[float, float]]
+
+    def __init__(self, config: Any) -> None:
+        super().__init__()
+        self.config = config
+
+    def working_memory(self, height: int, width: int, max_disparity: int) -> float:
+        """About how many bytes one pair needs."""
+        return height * width * (self.memory[0] + self.memory[1] * max_disparity)
+
+    def forward(self, left: Tensor, right: Tensor, max_disparity: int) -> Prediction:
+        """Match rectified images [N, channels, H, W] of any size, with values from 0 to 255."""
+        raise NotImplementedError

@@ -1,0 +1,45 @@
+"""The computation that every back end runs, and its export to ONNX."""
+
+import io
+import warnings
+
+import torch
+from torch import Tensor, nn
+
+from acvnet_ros.models.base import StereoNetwork
+from acvnet_ros.models.confidence import agreement
+
+OPSET = 17
+
+
+class Graph(nn.Module):
+    """Two images [1, C, H, W] from 0 to 255 in; float32 disparity and confidence [1, 1, H, W] out."""
+
+    def __init__(self, network: StereoNetwork, max_disparity: int) -> None:
+        super().__init__()
+        self.network, self.max_disparity = network, max_disparity
+        self.eval()
+
+    def forward(self, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
+        left, right = left.float(), right.float()
+        prediction = self.network(left, right, self.max_disparity)
+        disparity = prediction.disparity.float().clamp(min=0)
+        if prediction.confidence_logit is None:
+            return disparity, agreement(left, right, disparity)
+        return disparity, prediction.confidence_logit.float().sigmoid()
+
+    def to_onnx(self, height: int, width: int, dtype: torch.dtype = torch.uint8) -> bytes:
+        images = tuple(torch.zeros(1, self.network.channels, height, width, dtype=dtype) for _ in "lr")
+        file = io.BytesIO()
+        with warnings.catch_warnings(), torch.no_grad():
+            warnings.simplefilter("ignore")  # sizes become constants, as intended
+            torch.onnx.export(
+                self,
+                images,
+                file,  # type: ignore[arg-type]
+                input_names=["left", "right"],
+                output_names=["disparity", "confidence"],
+                opset_version=OPSET,
+                dynamo=False,  # tracing takes one second, the newer exporter over ten
+            )
+        return file.getvalue()

@@ -1,0 +1,77 @@
+"""A training run's settings, as the YAML files in config/recipes give them."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import pydantic
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from acvnet_ros.errors import InputError, explain
+from acvnet_ros.files import CONFIG, read_yaml
+from acvnet_ros.training.losses import LOSSES
+
+GENERATED = "generated"
+
+
+class Recipe(pydantic.BaseModel, frozen=True, extra="forbid"):
+    variant: str
+    #: Changes to the variant's configuration, such as its width.
+    network: dict[str, Any] = {}
+    #: A weights file to start from, "shipped", or nothing for a fresh network.
+    start: str = ""
+    #: "generated", or folders of data sets.
+    data: list[str] = pydantic.Field([GENERATED], min_length=1)
+    #: Height, width and range of a batch. Steps take these in turn.
+    crops: list[tuple[PositiveInt, PositiveInt, PositiveInt]] = pydantic.Field(min_length=1)
+    #: Samples per step, shared among the processes of `torchrun`.
+    batch: PositiveInt = 4
+    #: The budget. The run ends with whichever is spent first, and the schedule stretches to fit.
+    steps: PositiveInt | None = None
+    minutes: PositiveFloat | None = None
+    epochs: PositiveFloat | None = None
+    optimiser: Literal["muon", "adam"] = "muon"
+    learning_rate: PositiveFloat = 4e-3
+    weight_decay: NonNegativeFloat = 0.02
+    #: The share of the run, at its end, over which the rate falls linearly to zero.
+    decay: float = pydantic.Field(0.5, ge=0, le=1)
+    #: Shares of the run at which the rate halves.
+    halvings: list[float] = []
+    #: Train only the parameters whose names start with one of these; all if empty.
+    only: list[str] = []
+    #: Train all but the parameters whose names start with one of these.
+    frozen: list[str] = []
+    losses: dict[str, PositiveFloat] = pydantic.Field(min_length=1)
+    #: Use torch.compile, which needs a C++ compiler and pays off in runs of over ten minutes.
+    compile: bool = False
+    seed: int = pydantic.Field(0, ge=0)
+
+    @pydantic.field_validator("losses")
+    @classmethod
+    def _known_losses(cls, losses: dict[str, float]) -> dict[str, float]:
+        if unknown := set(losses) - set(LOSSES):
+            raise ValueError(f"unknown loss {', '.join(unknown)}; choose from {', '.join(LOSSES)}")
+        return losses
+
+    @pydantic.field_validator("crops")
+    @classmethod
+    def _whole_blocks(cls, crops: list[tuple[int, int, int]]) -> list[tuple[int, int, int]]:
+        if any(value % 32 for crop in crops for value in crop):
+            raise ValueError("heights, widths and ranges must be multiples of 32")
+        return crops
+
+    def rate(self, progress: float) -> float:
+        """The learning rate when this share of the budget is spent."""
+        falling = min(1.0, (1 - progress) / self.decay) if self.decay else 1.0
+        return self.learning_rate * falling * 0.5 ** sum(progress >= at for at in self.halvings)
+
+
+def load(name: str, **changes: Any) -> Recipe:
+    """The recipe in the file `name`, or the shipped one of that name."""
+    shipped = {path.stem: path for path in sorted((CONFIG / "recipes").glob("*.yaml"))}
+    path = Path(name) if Path(name).is_file() else shipped.get(name)
+    if path is None:
+        raise InputError(f"No recipe '{name}'. Give a YAML file, or one of: {', '.join(shipped)}.")
+    try:
+        return Recipe(**{**read_yaml(path), **changes})
+    except pydantic.ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from error

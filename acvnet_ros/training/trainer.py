@@ -1,0 +1,193 @@
+"""The training loop: budgets, checkpoints and resuming, on one process or under torchrun."""
+
+import dataclasses
+import itertools
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from acvnet_ros import weights
+from acvnet_ros.errors import InputError
+from acvnet_ros.files import replacing
+from acvnet_ros.models import quantisation, registry
+from acvnet_ros.models.base import StereoNetwork
+from acvnet_ros.models.layers import channels_last
+from acvnet_ros.training.batches import Batches
+from acvnet_ros.training.losses import LOSSES, Batch
+from acvnet_ros.training.muon import Muon
+from acvnet_ros.training.recipe import Recipe
+
+CHECKPOINT_VERSION = 1
+CHECKPOINT_SECONDS = 60
+WARM_UP_STEPS = 50
+
+
+def _commit() -> str:
+    command = ["git", "-C", str(Path(__file__).parent), "rev-parse", "--short=12", "HEAD"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return "unknown"
+
+
+class Trainer:
+    def __init__(self, recipe: Recipe, device: torch.device) -> None:
+        self.recipe, self.device = recipe, device
+        self.step, self.seconds, self.commit = 0, 0.0, _commit()
+        torch.manual_seed(recipe.seed)
+        self.earlier = None
+        if recipe.start:
+            start = weights.load(recipe.variant, None if recipe.start == "shipped" else recipe.start)
+            self.network: StereoNetwork = start.network
+            self.earlier = start.history
+        else:
+            self.network = registry.build(recipe.variant, recipe.network)
+        channels_last(self.network.to(device))
+        for name, parameter in self.network.named_parameters():
+            chosen = name.startswith(tuple(recipe.only) or "")
+            parameter.requires_grad_(chosen and not name.startswith(tuple(recipe.frozen)))
+        self.parameters = [p for p in self.network.parameters() if p.requires_grad]
+        self.optimisers = self._optimisers()
+        self._terms = torch.compile(self.terms, dynamic=False) if recipe.compile else self.terms
+        self.bfloat16 = (
+            torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+        )
+
+    def _optimisers(self) -> list[torch.optim.Optimizer]:
+        rate, decay = self.recipe.learning_rate, self.recipe.weight_decay
+        if self.recipe.optimiser == "adam":
+            return [torch.optim.AdamW(self.parameters, rate, weight_decay=decay)]
+        wide = [p.ndim > 1 and min(p.flatten(1).shape) >= 8 for p in self.parameters]
+        kernels = [p for p, chosen in zip(self.parameters, wide, strict=True) if chosen]
+        rest = [p for p, chosen in zip(self.parameters, wide, strict=True) if not chosen]
+        return [Muon(kernels, rate, decay), torch.optim.AdamW(rest, rate, (0.9, 0.99), weight_decay=0, fused=True)]
+
+    def terms(self, batch: Batch) -> Tensor:
+        with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
+            prediction = self.network(batch.left, batch.right, batch.max_disparity)
+        losses = self.recipe.losses.items()
+        return torch.stack([share * LOSSES[name](prediction, batch) for name, share in losses])
+
+    def learn(self, batch: Batch, progress: float) -> Tensor:
+        """One step, skipped if its gradient is not finite. Returns the weighted loss terms."""
+        self.network.train()
+        terms = self._terms(batch.to(self.device))
+        self.network.zero_grad()
+        terms.sum().backward()
+        if dist.is_initialized():
+            gradients = [p.grad for p in self.parameters if p.grad is not None]
+            total = torch.cat([gradient.flatten() for gradient in gradients])
+            dist.all_reduce(total)
+            for gradient, part in zip(gradients, total.split([g.numel() for g in gradients]), strict=True):
+                gradient.copy_(part.view(gradient.shape) / dist.get_world_size())
+        self.step += 1
+        if nn.utils.clip_grad_norm_(self.parameters, 5.0, foreach=True).isfinite():
+            for optimiser in self.optimisers:
+                optimiser.param_groups[0]["lr"] = self.recipe.rate(progress) * min(1, self.step / WARM_UP_STEPS)
+                optimiser.step()
+        return terms.detach()
+
+    def save(self, path: Path) -> None:
+        state = {
+            "format_version": CHECKPOINT_VERSION,
+            "variant": self.recipe.variant,
+            "config": dataclasses.asdict(self.network.config),
+            "network": self.network.state_dict(),
+            "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
+            "step": self.step,
+            "seconds": self.seconds,
+        }
+        with replacing(path) as partial:
+            torch.save(state, partial)
+
+    def resume(self, path: Path) -> None:
+        try:
+            state = torch.load(path, self.device, weights_only=True)
+            if state["format_version"] > CHECKPOINT_VERSION or state["variant"] != self.recipe.variant:
+                raise ValueError(f"it holds '{state['variant']}' in format {state['format_version']}")
+            self.network.load_state_dict(state["network"])
+            for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
+                optimiser.load_state_dict(saved)
+            self.step, self.seconds = state["step"], state["seconds"]
+        except Exception as error:
+            raise InputError(
+                f"Cannot resume from {path}: it is damaged or belongs to another recipe "
+                f"({str(error).splitlines()[0]}). Choose another --output, or delete that file."
+            ) from error
+
+    def finish(self, batches: Callable[[int], Batch]) -> weights.Weights:
+        """The network as it stands, with 8-bit scales measured on a few training batches."""
+        network = self.network.eval()
+
+        def run() -> None:
+            for batch in (batches(step).to(self.device) for step in range(12)):
+                network(batch.left, batch.right, batch.max_disparity)
+
+        scales = quantisation.calibrate(network, run) if quantisation.quantisers(network) else {}
+        history = {
+            "recipe": self.recipe.model_dump(),
+            "commit": self.commit,
+            "steps": self.step,
+            "minutes": round(self.seconds / 60, 1),
+            "earlier": self.earlier,
+        }
+        return weights.Weights(self.recipe.variant, network.cpu(), scales, history)
+
+
+def train(recipe: Recipe, folder: Path, device: torch.device, workers: int = 0) -> Path:
+    """Run or resume the recipe in `folder`, and return the weights file written there."""
+    rank, world = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+    if recipe.batch % world:
+        raise InputError(f"A batch of {recipe.batch} cannot be shared by {world} processes. Change `batch`.")
+    if world > 1:
+        if device.type == "cuda":
+            device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+            torch.cuda.set_device(device)
+        dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    cv2.setNumThreads(1)
+    trainer = Trainer(recipe, device)
+    checkpoint, result = folder / "checkpoint.pt", folder / f"{recipe.variant}.safetensors"
+    if checkpoint.exists():
+        trainer.resume(checkpoint)
+    batches = Batches(recipe, trainer.network.channels, rank, world)
+    steps = recipe.steps or float("inf")
+
+    def progress() -> float:
+        share = torch.tensor(max(trainer.step / steps, trainer.seconds / 60 / (recipe.minutes or float("inf"))), device=device)
+        if world > 1:
+            dist.broadcast(share, 0)
+        return float(share)
+
+    loader = torch.utils.data.DataLoader(batches, None, sampler=itertools.count(trainer.step), num_workers=workers)
+    layout = "{percentage:3.0f}% |{bar}| {elapsed}<{remaining}{postfix}"
+    with tqdm(total=1.0, initial=min(progress(), 1), bar_format=layout, disable=rank > 0, mininterval=5, smoothing=0) as bar:
+        saved = last = time.monotonic()
+        average = None
+        for batch in loader:
+            if (share := progress()) >= 1:
+                break
+            terms = trainer.learn(batch, share).nan_to_num()
+            average = terms if average is None else average.lerp(terms, 0.01)
+            now = time.monotonic()
+            trainer.seconds, last = trainer.seconds + now - last, now
+            figures = (f"{name} {value:.3f}" for name, value in zip(recipe.losses, average.tolist(), strict=True))
+            bar.set_postfix_str(f"step {trainer.step}, {', '.join(figures)}", refresh=False)
+            bar.update(share - bar.n)
+            if rank == 0 and now - saved > CHECKPOINT_SECONDS:
+                trainer.save(checkpoint)
+                saved = now
+        bar.update(1 - bar.n)
+    if rank == 0:
+        trainer.save(checkpoint)
+        weights.save(trainer.finish(batches.__getitem__), result)
+    if world > 1:
+        dist.destroy_process_group()
+    return result
