@@ -19,13 +19,16 @@ class Filter:
     max_edge_step: float = 2.5
     #: Islands of at most this many pixels, joined by steps of at most `speckle_range`, are noise.
     speckle_size: int = 100
-    speckle_range: float = 4
+    speckle_range: float = 4.0
+    #: Smaller disparities cannot be told from infinity.
+    min_disparity: float = 0.25
 
     def __call__(self, disparity: Map, confidence: Map, max_disparity: float) -> Mask:
         steps = cv2.multiply(disparity, _STEPS, dtype=cv2.CV_16S)
         spread = cv2.morphologyEx(steps, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         valid = confidence >= self.min_confidence
         valid &= spread <= int(self.max_edge_step * _STEPS)
+        valid &= steps > int(self.min_disparity * _STEPS)
         # An answer at the end of the range may stand for something nearer still.
         valid &= steps < int((max_disparity - 2) * _STEPS)
         border = min(int(max_disparity), disparity.shape[1])

@@ -1,6 +1,7 @@
 """The computation that every back end runs, and its export to ONNX."""
 
 import io
+import threading
 import warnings
 
 import torch
@@ -10,6 +11,7 @@ from acvnet_ros.models.base import StereoNetwork
 from acvnet_ros.models.confidence import agreement
 
 OPSET = 17
+_EXPORTING = threading.Lock()  # the exporter keeps global state
 
 
 class Graph(nn.Module):
@@ -31,7 +33,7 @@ class Graph(nn.Module):
     def to_onnx(self, height: int, width: int, dtype: torch.dtype = torch.uint8) -> bytes:
         images = tuple(torch.zeros(1, self.network.channels, height, width, dtype=dtype) for _ in "lr")
         file = io.BytesIO()
-        with warnings.catch_warnings(), torch.no_grad():
+        with _EXPORTING, warnings.catch_warnings(), torch.no_grad():
             warnings.simplefilter("ignore")  # sizes become constants, as intended
             torch.onnx.export(
                 self,

@@ -55,7 +55,8 @@ class StereoMatcher:
     """Runs a stereo network on the fastest back end for the device.
 
     Args:
-        model_variant: the network; `acvnet models` lists them.
+        model_variant: the network; `acvnet models` lists them. By default the one that `weights`
+            holds, or else `fast`.
         max_disparity: the range searched, in pixels of the input.
         device: auto, cpu, cuda or cuda:N.
         weights: a weights file or loaded weights; the shipped ones by default.
@@ -68,7 +69,7 @@ class StereoMatcher:
 
     def __init__(
         self,
-        model_variant: str = "fast",
+        model_variant: str | None = None,
         max_disparity: int = 192,
         device: str = "auto",
         weights: str | Path | weight_files.Weights | None = None,
@@ -117,14 +118,12 @@ class StereoMatcher:
         channels = self.weights.network.channels
         with self._lock:
             run = self._runner(*left.shape[:2], max_disparity)
-            disparity, confidence = run(images.planes(left, channels), images.planes(right, channels))
+            try:
+                disparity, confidence = run(images.planes(left, channels), images.planes(right, channels))
+            except Exception:
+                self._compiled.clear()  # frees memory, and the next call starts afresh
+                raise
         return StereoResult(disparity, confidence, self.filter(disparity, confidence, max_disparity))
-
-    def prepare(self, width: int, height: int) -> None:
-        """Compile for this image size now, and not in the first call."""
-        small_width, small_height = self._working_size(width, height)
-        with self._lock:
-            self._runner(small_height, small_width, self.max_disparity * small_width / width)
 
     def _working_size(self, width: int, height: int) -> tuple[int, int]:
         return max(round(width * self.processing_scale), MIN_SIDE), max(round(height * self.processing_scale), MIN_SIDE)

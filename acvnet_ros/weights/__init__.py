@@ -53,18 +53,18 @@ def save(weights: Weights, path: Path) -> None:
         partial.write_bytes(safetensors.torch.save(state, metadata))
 
 
-def load(variant: str, path: str | Path | None = None) -> Weights:
-    """The weights at `path`, which must fit `variant`, or else the shipped ones."""
-    chosen = registry.variant(variant)
+def load(variant: str | None, path: str | Path | None = None) -> Weights:
+    """The weights at `path`, which must fit `variant` if one is named, or else the shipped ones."""
+    chosen = registry.variant("fast" if variant is None else variant)
     if not path:
         if chosen.source != registry.SHIPPED:
             raise InputError(f"'{variant}' has no shipped weights. Set `weights` to {chosen.source}.")
-        path = Path(__file__).with_name(f"{variant}.safetensors")
+        path = Path(__file__).with_name(f"{variant or 'fast'}.safetensors")
     path = Path(path).expanduser()
     if not path.is_file():
         raise InputError(f"There is no weights file at {path}. Check the path in `weights`.")
     weights = _read(path)
-    if weights.variant != variant:
+    if variant not in (None, weights.variant):
         raise InputError(
             f"{path} holds '{weights.variant}' weights, not '{variant}'. "
             f"Set model_variant to {weights.variant}."
