@@ -35,6 +35,11 @@ class Frame:
     def valid_share(self) -> float:
         return np.count_nonzero(self.result.valid) / self.result.valid.size
 
+    @property
+    def nearest(self) -> float:
+        """The least depth that can be measured, in metres."""
+        return self.camera.fx * self.camera.baseline / max(self.searched[1], 1)
+
     def disparity(self, invalid: float) -> Map:
         filled = np.full_like(self.result.disparity, invalid)
         return cv2.copyTo(self.result.disparity, self.result.valid.view(np.uint8), filled)
@@ -50,16 +55,17 @@ class Frame:
 
     def cloud(self) -> np.ndarray:
         colour = self.left if self.settings.use_color else None
-        return clouds.organised(self.depth, self.camera, colour, not self.settings.avoid_point_cloud_padding)
+        return clouds.organised(
+            self.depth, self.camera, colour, not self.settings.avoid_point_cloud_padding
+        )
 
     @cached_property
     def blindness(self) -> str:
         """Why this frame must not be used to navigate, or nothing."""
         silent = "so `obstacles` and `scan` are silent"
         if self.too_near:
-            nearest = self.camera.fx * self.camera.baseline / self.searched[1]
             return (
-                f"Something covering {self.too_near:.0%} of the image is nearer than {nearest:.2f} m and "
+                f"Something covering {self.too_near:.0%} of the image is nearer than {self.nearest:.2f} m and "
                 f"cannot be measured, {silent}. Move back, or raise max_disparity."
             )
         if self.valid_share < self.settings.min_valid_share:
@@ -76,7 +82,9 @@ class Frame:
 
     @cached_property
     def _surroundings(self) -> Surroundings:
-        return Surroundings(self.depth, self.camera, self.settings.obstacle_range, self.settings.voxel_size)
+        return Surroundings(
+            self.depth, self.camera, self.settings.obstacle_range, self.settings.voxel_size
+        )
 
     def obstacles(self) -> Map | None:
         return None if self.blindness else self._surroundings.cloud()

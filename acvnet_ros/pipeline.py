@@ -47,7 +47,9 @@ class Views:
 
 
 @functools.lru_cache(2)
-def _rig(infos: tuple[CameraInfo, CameraInfo], size: tuple[int, int], baseline: float, raw: bool) -> tuple[StereoCamera, list[Rectifier]]:
+def _rig(
+    infos: tuple[CameraInfo, CameraInfo], size: tuple[int, int], baseline: float, raw: bool
+) -> tuple[StereoCamera, list[Rectifier]]:
     camera = StereoCamera.from_infos(*infos, *size, baseline)
     sides = zip(infos, ("left", "right"), strict=True)
     return camera, [Rectifier(info, *size, side) for info, side in sides if raw]
@@ -57,7 +59,9 @@ def configure(given: Mapping[str, Any]) -> Settings:
     """Settings from the values that a user gave, with the variant of `weights` if none is named."""
     settings = parameters.parse(given)
     if settings.weights and "model_variant" not in given:
-        return dataclasses.replace(settings, model_variant=weights.load(None, settings.weights).variant)
+        return dataclasses.replace(
+            settings, model_variant=weights.load(None, settings.weights).variant
+        )
     return settings
 
 
@@ -66,20 +70,31 @@ class Pipeline:
 
     def __init__(self, settings: Settings, previous: "Pipeline | None" = None) -> None:
         self.settings = s = settings
-        files = [path for path in (s.left_calibration, s.right_calibration) if path]
-        self._from_files = [calibration_files.load(files, colour) for colour in (False, True) if files]
-        if previous and all(getattr(s, name) == getattr(previous.settings, name) for name in _MATCHER_SETTINGS):
+        files = s.calibration_files
+        self._from_files = [
+            calibration_files.load(files, colour) for colour in (False, True) if files
+        ]
+        if previous and all(
+            getattr(s, name) == getattr(previous.settings, name) for name in _MATCHER_SETTINGS
+        ):
             self.matcher: StereoMatcher = copy.copy(previous.matcher)  # shares what is compiled
         else:
-            self.matcher = StereoMatcher(s.model_variant, s.max_disparity, s.device, s.weights, threads=s.threads)
-        self.matcher.max_disparity, self.matcher.processing_scale = s.max_disparity, s.processing_scale
+            self.matcher = StereoMatcher(
+                s.model_variant, s.max_disparity, s.device, s.weights, threads=s.threads
+            )
+        self.matcher.max_disparity, self.matcher.processing_scale = (
+            s.max_disparity,
+            s.processing_scale,
+        )
         self.matcher.filter = s.filter
         self.watch: RigWatch = previous.watch if previous else RigWatch()
         self._latest: Views | None = previous._latest if previous else None
         if self._latest:  # settings that cannot match the camera's images are refused here
             self.match(self._latest)
 
-    def __call__(self, left: np.ndarray, right: np.ndarray, infos: Infos = (None, None), stamp: float = 0) -> Frame:
+    def __call__(
+        self, left: np.ndarray, right: np.ndarray, infos: Infos = (None, None), stamp: float = 0
+    ) -> Frame:
         return self.match(self.rectify(left, right, infos, stamp))
 
     @property
@@ -96,22 +111,32 @@ class Pipeline:
                 "camera_info, or set left_calibration and right_calibration to calibration files."
             )
         size = left.shape[1], left.shape[0]
-        camera, rectifiers = _rig((first, second), size, self.settings.baseline, self.settings.rectify)
+        camera, rectifiers = _rig(
+            (first, second), size, self.settings.baseline, self.settings.rectify
+        )
         if rectifiers:
             left, right = rectifiers[0](left), rectifiers[1](right)
         if self._latest and self._latest.camera != camera:
             self.watch.check_next()
         self.watch.observe(left, right, camera.cx_difference, stamp)
         warnings = tuple(filter(None, (*camera.warnings, self.watch.warning)))
-        self._latest = Views(left, right, camera, rectifiers[0].covered if rectifiers else None, self.watch.fault, warnings)
+        self._latest = Views(
+            left,
+            right,
+            camera,
+            rectifiers[0].covered if rectifiers else None,
+            self.watch.fault,
+            warnings,
+        )
         return self._latest
 
     def match(self, views: Views) -> Frame:
         camera, began = views.camera, time.perf_counter()
         start = self.settings.min_disparity or round(camera.cx_difference)
         lowest = start - camera.cx_difference
+        reach = self.matcher.reach(views.left.shape[1])
         result = self._search(views, start)
-        near = self._too_near(views, start + self.settings.max_disparity)
+        near = self._too_near(views, start + reach)
         seconds = time.perf_counter() - began
 
         if lowest:
@@ -121,9 +146,21 @@ class Pipeline:
             result.valid[...] &= views.covered
         if near is not None:
             result.valid[...] &= ~near
-        searched = lowest, lowest + self.settings.max_disparity
+        if np.count_nonzero(result.valid) < 0.2 * result.valid.size:
+            self.watch.check_soon()
+        searched = lowest, lowest + reach
         too_near = 0.0 if near is None else float(near.mean())
-        return Frame(self.settings, camera, views.left, result, searched, too_near, views.fault, views.warnings, seconds)
+        return Frame(
+            self.settings,
+            camera,
+            views.left,
+            result,
+            searched,
+            too_near,
+            views.fault,
+            views.warnings,
+            seconds,
+        )
 
     def _search(self, views: Views, start: int) -> StereoResult:
         """Disparities beyond `start`, found by sliding the images apart by that much."""
@@ -135,7 +172,8 @@ class Pipeline:
             cv2.copyMakeBorder(views.right, 0, 0, after, before, cv2.BORDER_REPLICATE),
         )
         disparity, confidence, valid = (
-            np.ascontiguousarray(x[:, before : before + width]) for x in (wide.disparity, wide.confidence, wide.valid)
+            np.ascontiguousarray(x[:, before : before + width])
+            for x in (wide.disparity, wide.confidence, wide.valid)
         )
         partner = np.arange(-start, width - start, dtype=np.float32) - disparity
         return StereoResult(disparity, confidence, valid & (partner >= 0) & (partner < width))
@@ -147,7 +185,10 @@ class Pipeline:
         if shrink > 1 or limit * shrink >= _NEAR_RANGE - 4:
             return None
         size = _NEAR_WIDTH, max(round(height * shrink), MIN_SIDE)
-        left, right = (cv2.resize(images.grey(x), size, interpolation=cv2.INTER_AREA) for x in (views.left, views.right))
+        left, right = (
+            cv2.resize(images.grey(x), size, interpolation=cv2.INTER_AREA)
+            for x in (views.left, views.right)
+        )
         small = self.matcher.match(left, right, _NEAR_RANGE)
         near = small.valid & (small.confidence > 0.7) & (small.disparity > (limit - 2) * shrink)
         if near.mean() < _NEAR_SHARE:

@@ -30,6 +30,9 @@ class RigWatch:
     def check_next(self) -> None:
         self._wait = 0
 
+    def check_soon(self) -> None:
+        self._wait = min(self._wait, _ALERT)
+
     @property
     def fault(self) -> str:
         """Why distances would be wrong, or nothing."""

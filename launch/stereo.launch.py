@@ -17,7 +17,13 @@ def start(context: LaunchContext) -> list[Node]:
     }
     shared = {"namespace": chosen.namespace or None, "output": "screen"}
     nodes = [
-        Node(package="acvnet_ros", executable="stereo_node", parameters=[parameters] if parameters else [], remappings=chosen.remappings, **shared)
+        Node(
+            package="acvnet_ros",
+            executable="stereo_node",
+            parameters=[parameters] if parameters else [],
+            remappings=chosen.remappings,
+            **shared,
+        )
     ]
     if chosen.rviz:
         nodes.append(Node(package="rviz2", executable="rviz2", arguments=chosen.rviz, **shared))
@@ -25,5 +31,8 @@ def start(context: LaunchContext) -> list[Node]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    arguments = [DeclareLaunchArgument(name, default_value="", description=text) for name, text in ARGUMENTS.items()]
+    arguments = [
+        DeclareLaunchArgument(name, default_value="", description=text)
+        for name, text in ARGUMENTS.items()
+    ]
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])

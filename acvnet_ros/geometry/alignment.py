@@ -24,7 +24,9 @@ class Alignment:
 def _detail(image: Image) -> Image:
     """The image without its exposure, which the two cameras need not share."""
     detail = cv2.subtract(image, cv2.blur(image, (15, 15)), dtype=cv2.CV_32F)
-    return cv2.convertScaleAbs(cv2.divide(detail, cv2.blur(np.abs(detail), (15, 15)) + 2), alpha=35, beta=128)
+    return cv2.convertScaleAbs(
+        cv2.divide(detail, cv2.blur(np.abs(detail), (15, 15)) + 2), alpha=35, beta=128
+    )
 
 
 def _matches(left: Image, right: Image) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
@@ -33,7 +35,9 @@ def _matches(left: Image, right: Image) -> tuple[NDArray[np.float32], NDArray[np
     left, right = _detail(left), _detail(right)
     orb = cv2.ORB.create(600, nlevels=1, edgeThreshold=16, fastThreshold=25)
     (here, described), (there, candidates) = (
-        orb.detectAndCompute(cv2.resize(x, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA), None)
+        orb.detectAndCompute(
+            cv2.resize(x, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA), None
+        )
         for x in (left, right)
     )
     nothing = np.empty((0, 2), np.float32)
@@ -45,7 +49,9 @@ def _matches(left: Image, right: Image) -> tuple[NDArray[np.float32], NDArray[np
         return nothing, nothing
     a = np.array([here[match.queryIdx].pt for match in distinct], np.float32) / np.float32(shrink)
     b = np.array([there[match.trainIdx].pt for match in distinct], np.float32) / np.float32(shrink)
-    exact, found, _ = cv2.calcOpticalFlowPyrLK(left, right, a, b.copy(), winSize=(13, 13), maxLevel=0, flags=cv2.OPTFLOW_USE_INITIAL_FLOW)
+    exact, found, _ = cv2.calcOpticalFlowPyrLK(
+        left, right, a, b.copy(), winSize=(13, 13), maxLevel=0, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+    )
     kept = (found.ravel() > 0) & (np.abs(exact - b).max(1) < 2.5 / shrink)
     return a[kept], exact[kept]
 

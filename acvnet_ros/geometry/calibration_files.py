@@ -34,25 +34,35 @@ def load(paths: Sequence[str | Path], colour: bool = False) -> Pair:
     try:
         if len(texts) == 1 and re.search(r"^\s*cam0\s*=", texts[0], re.MULTILINE):
             return _middlebury(_entries(texts[0], "="))
-        if len(texts) == 1 and re.search(r"^\s*(P0|P2|P_rect_0\d):[ \t]*[-\d]", texts[0], re.MULTILINE):
+        if len(texts) == 1 and re.search(
+            r"^\s*(P0|P2|P_rect_0\d):[ \t]*[-\d]", texts[0], re.MULTILINE
+        ):
             return _kitti(_entries(texts[0], ":"), colour)
         documents = [
             parse_yaml(re.sub(r"\A\s*%YAML.*", "", text), path, _Loader)
             for text, path in zip(texts, files, strict=True)
         ]
         if any("M1" in document or "K1" in document for document in documents):
-            return _opencv_stereo({key: value for document in documents for key, value in document.items()})
+            return _opencv_stereo(
+                {key: value for document in documents for key, value in document.items()}
+            )
         if len(documents) != 2:
-            raise InputError(f"{names} describes one camera at most. Give two files: the left camera's, then the right one's.")
+            raise InputError(
+                f"{names} describes one camera at most. Give two files: the left camera's, then the right one's."
+            )
         if "T_BS" in documents[0]:
             return _euroc(*documents)
         return _ros(documents[0]), _ros(documents[1])
     except InputError:
         raise
     except KeyError as error:
-        raise InputError(f"The calibration in {names} lacks {error}. Give ROS, OpenCV, EuRoC, Middlebury or KITTI files.") from error
+        raise InputError(
+            f"The calibration in {names} lacks {error}. Give ROS, OpenCV, EuRoC, Middlebury or KITTI files."
+        ) from error
     except (ValueError, TypeError, AttributeError, cv2.error) as error:
-        raise InputError(f"The calibration in {names} is malformed: {error}. Correct or export it again.") from error
+        raise InputError(
+            f"The calibration in {names} is malformed: {error}. Correct or export it again."
+        ) from error
 
 
 def _numbers(document: dict[str, Any], key: str, count: int | None = None) -> tuple[float, ...]:
@@ -74,7 +84,9 @@ def _entries(text: str, separator: str) -> dict[str, str]:
 
 def _ros(document: dict[str, Any]) -> CameraInfo:
     roi = document.get("roi") or {}
-    x, y, width, height = (int(roi.get(key, 0)) for key in ("x_offset", "y_offset", "width", "height"))
+    x, y, width, height = (
+        int(roi.get(key, 0)) for key in ("x_offset", "y_offset", "width", "height")
+    )
     return CameraInfo(
         int(document["image_width"]),
         int(document["image_height"]),

@@ -12,7 +12,9 @@ def layout(coloured: bool, padded: bool) -> np.dtype:
     names = ["x", "y", "z", "rgb"][: 3 + coloured]
     offsets = [0, 4, 8, 16 if padded else 12][: len(names)]
     size = (32 if coloured else 16) if padded else 4 * len(names)
-    return np.dtype({"names": names, "formats": ["<f4"] * len(names), "offsets": offsets, "itemsize": size})
+    return np.dtype(
+        {"names": names, "formats": ["<f4"] * len(names), "offsets": offsets, "itemsize": size}
+    )
 
 
 def organised(depth: Map, camera: StereoCamera, colour: Image | None, padded: bool) -> np.ndarray:

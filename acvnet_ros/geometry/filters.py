@@ -30,9 +30,9 @@ class Filter:
         valid &= spread <= int(self.max_edge_step * _STEPS)
         valid &= steps > int(self.min_disparity * _STEPS)
         # An answer at the end of the range may stand for something nearer still.
-        valid &= steps < int((max_disparity - 2) * _STEPS)
+        valid &= steps < min(int((max_disparity - 2) * _STEPS), np.iinfo(np.int16).max)
         border = min(int(max_disparity), disparity.shape[1])
-        valid[:, :border] &= steps[:, :border] <= np.arange(border, dtype=np.int16) * _STEPS
+        valid[:, :border] &= steps[:, :border] <= np.arange(border, dtype=np.int32) * _STEPS
         if self.speckle_size:
             valid &= self._large_regions(steps, valid)
         return valid

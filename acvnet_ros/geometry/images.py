@@ -19,9 +19,13 @@ Mask = NDArray[np.bool_]
 def checked(image: np.ndarray, name: str) -> Image:
     """An 8- or 16-bit grey, BGR or BGRA array as an `Image`."""
     if not isinstance(image, np.ndarray):
-        raise InputError(f"The {name} image is {type(image).__name__}, not a numpy array. Was it read?")
+        raise InputError(
+            f"The {name} image is {type(image).__name__}, not a numpy array. Was it read?"
+        )
     if image.ndim not in (2, 3) or image.shape[2:] not in ((), (1,), (3,), (4,)):
-        raise InputError(f"The {name} image has shape {image.shape}. Give [H, W] grey or [H, W, 3] BGR.")
+        raise InputError(
+            f"The {name} image has shape {image.shape}. Give [H, W] grey or [H, W, 3] BGR."
+        )
     check_size(image.shape[1], image.shape[0])
     if image.dtype.kind != "u" or image.itemsize > 2:
         raise InputError(f"The {name} image holds {image.dtype}. Convert it to uint8 or uint16.")
@@ -91,7 +95,9 @@ def decode(data: np.ndarray, name: str) -> np.ndarray:
     except cv2.error:
         image = None
     if image is None:
-        raise InputError(f"{name} is damaged, or is not an image. PNG, JPEG, TIFF and PFM are read.")
+        raise InputError(
+            f"{name} is damaged, or is not an image. PNG, JPEG, TIFF and PFM are read."
+        )
     return image
 
 

@@ -29,8 +29,16 @@ class Mount:
 
     def levelling(self) -> NDArray[np.float32]:
         """Turns optical coordinates into x forward, y left, z up."""
-        cp, sp, cr, sr = math.cos(self.pitch), math.sin(self.pitch), math.cos(self.roll), math.sin(self.roll)
-        pitch, roll = np.array([[cp, 0, sp], [0, 1, 0], [-sp, 0, cp]]), np.array([[1, 0, 0], [0, cr, -sr], [0, sr, cr]])
+        cp, sp, cr, sr = (
+            math.cos(self.pitch),
+            math.sin(self.pitch),
+            math.cos(self.roll),
+            math.sin(self.roll),
+        )
+        pitch, roll = (
+            np.array([[cp, 0, sp], [0, 1, 0], [-sp, 0, cp]]),
+            np.array([[1, 0, 0], [0, cr, -sr], [0, sr, cr]]),
+        )
         return (pitch @ roll @ np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])).astype(np.float32)
 
 
@@ -59,7 +67,9 @@ def _voxels(points: Map, size: float) -> tuple[NDArray[np.intp], NDArray[np.intp
 
 
 def _centres(points: Map, voxel: NDArray[np.intp], counts: NDArray[np.intp]) -> Map:
-    return (np.stack([np.bincount(voxel, axis, len(counts)) for axis in points]) / counts).astype(np.float32)
+    return (np.stack([np.bincount(voxel, axis, len(counts)) for axis in points]) / counts).astype(
+        np.float32
+    )
 
 
 class Surroundings:
@@ -69,8 +79,15 @@ class Surroundings:
         stride = math.ceil(math.sqrt(depth.size / _SAMPLES))
         across, down = camera.rays(*depth.shape)
         self._depth = depth[::stride, ::stride]
-        self._rays = np.stack(np.broadcast_arrays(across[:, ::stride], down[::stride], np.float32(1)))
-        self._camera, self._reach, self._voxel_size, self._pitch = camera, reach, voxel_size, stride / camera.fx
+        self._rays = np.stack(
+            np.broadcast_arrays(across[:, ::stride], down[::stride], np.float32(1))
+        )
+        self._camera, self._reach, self._voxel_size, self._pitch = (
+            camera,
+            reach,
+            voxel_size,
+            stride / camera.fx,
+        )
 
         distance = self._depth * np.sqrt((self._rays**2).sum(0))
         near, self._far = distance < reach, distance >= reach
@@ -78,7 +95,9 @@ class Surroundings:
         voxel, counts = _voxels(points, voxel_size)
         centres = _centres(points, voxel, counts)
         sample_area = (centres[2] * self._pitch) ** 2
-        solid = (counts >= _MIN_SAMPLES) & (counts * sample_area >= min(_MIN_AREA, voxel_size**2 / 16))
+        solid = (counts >= _MIN_SAMPLES) & (
+            counts * sample_area >= min(_MIN_AREA, voxel_size**2 / 16)
+        )
         self._centres = centres[:, solid]
         self._solid = near.copy()
         self._solid[near] = solid[voxel]
@@ -91,9 +110,13 @@ class Surroundings:
         """
         far = np.zeros_like(self._far)
         step = max(1, round(0.02 / self._pitch))
-        far[::step, ::step] = cv2.erode(self._far.view(np.uint8), np.ones((3, 3), np.uint8))[::step, ::step]
+        far[::step, ::step] = cv2.erode(self._far.view(np.uint8), np.ones((3, 3), np.uint8))[
+            ::step, ::step
+        ]
         rays = self._rays[:, far]
-        shell = (rays * (self._reach / np.linalg.norm(rays, axis=0)))[:, :: 1 + 2 * int(far.sum()) // MAX_POINTS]
+        shell = (rays * (self._reach / np.linalg.norm(rays, axis=0)))[
+            :, :: 1 + 2 * int(far.sum()) // MAX_POINTS
+        ]
         points, size = self._centres, self._voxel_size
         while points.shape[1] + shell.shape[1] > MAX_POINTS:
             size *= 1.3
@@ -122,7 +145,9 @@ class Surroundings:
 
         # Something unmeasured may stand where a hole in the depth map meets the floor.
         tall = np.ones((2 * round(_HOLE * len(beam) / 2) + 1, 1), np.uint8)
-        holes = cv2.morphologyEx(np.isnan(self._depth).view(np.uint8), cv2.MORPH_OPEN, tall).view(bool)
+        holes = cv2.morphologyEx(np.isnan(self._depth).view(np.uint8), cv2.MORPH_OPEN, tall).view(
+            bool
+        )
         floor = mount.height * outward / np.maximum(-up, 1e-6)
         hidden = nearest(floor, holes & (floor < self._reach))
         ranges[ranges > 1.15 * hidden + 0.1] = np.nan

@@ -10,7 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from acvnet_ros.models.base import Prediction, StereoNetwork
-from acvnet_ros.models.layers import Conv, Hourglass, Merge, Quantiser, descent, shape, unit
+from acvnet_ros.models.hourglass import Merge, descent, light_hourglass
+from acvnet_ros.models.layers import Conv, Quantiser, shape, unit
 from acvnet_ros.models.volumes import PatchMatching, correlation, correlation_at, sample_right
 
 #: The feature level, from 0, of each correlation group.
@@ -39,7 +40,7 @@ class Stem(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         weight = self.weight - self.weight.mean((2, 3), keepdim=True)
-        with torch.autocast(image.device.type, enabled=False):
+        with torch.autocast("cuda" if image.is_cuda else "cpu", enabled=False):
             x = F.conv2d(image.to(weight), weight / 64, self.bias / 16, stride=4)
             return self.quantiser(F.relu(unit(x, 1)))
 
@@ -79,7 +80,7 @@ class Attention(nn.Module):
         self.gate = Conv(c16, width, 1, head=True)
         self.gated = Quantiser()
         self.mix = Conv(width, width, dims=3)
-        self.hourglass = Hourglass(config.attention, config.depth, dims=3)
+        self.hourglass = light_hourglass(config.attention, config.depth, dims=3)
         self.leave = Conv(width, 8, 1, dims=3, head=True)
         self.detail = Conv(c8, groups, 1, head=True)
 
@@ -106,7 +107,7 @@ def two_peaks(attention: Tensor) -> tuple[Tensor, Tensor]:
 
     Returns their positions in bins and the probability around each, both [N, 2, H, W].
     """
-    n, bins, h, w = shape(attention)
+    bins = shape(attention)[1]
     index = torch.arange(bins, device=attention.device, dtype=attention.dtype).view(bins, 1, 1)
     left_over = attention.exp()
     positions, masses = [], []
@@ -193,6 +194,7 @@ class Enlarge(nn.Module):
 class ACVNetFast(StereoNetwork):
     Config = Config
     channels = 1
+    quantisable = True
     memory = (150, 0.5)
 
     def __init__(self, config: Config) -> None:
@@ -204,7 +206,7 @@ class ACVNetFast(StereoNetwork):
         self.enter = Conv(SparseVolume.channels, width, 1)
         self.context = Conv(config.features[0], width, 1)
         self.joined = Quantiser()
-        self.aggregate = nn.Sequential(Conv(width, width), Hourglass(config.aggregation))
+        self.aggregate = nn.Sequential(Conv(width, width), light_hourglass(config.aggregation))
         self.cost = Conv(width, 7, 1, head=True)
         self.enlarge = Enlarge(width)
 
@@ -225,11 +227,22 @@ class ACVNetFast(StereoNetwork):
         cost = self.cost(x).float().flatten(2)
         windows = cost[:, :6].reshape(n, 3, -1).softmax(1)
         refined = 4 * (centres + 1.5 * (windows[:, 2] - windows[:, 0]).reshape(centres.shape))
-        choice = cost[:, 6].reshape(n, 1, *shape(x)[2:]) + ((masses[:, 1:] + 1e-3) / masses[:, :1]).log()
+        choice = (
+            cost[:, 6].reshape(n, 1, *shape(x)[2:]) + ((masses[:, 1:] + 1e-3) / masses[:, :1]).log()
+        )
         disparity = torch.where(choice > 0, refined[:, 1:], refined[:, :1])
 
         disparity, confidence = (
             full[..., 2 : h + 2, 2 : w + 2] for full in self.enlarge(x, disparity)
         )
-        internals = {"attention": attention, "peaks": peaks * 8, "windows": refined, "choice": choice}
-        return Prediction(disparity, confidence, [(1.0, disparity)], internals)
+        internals = {
+            "attention": attention,
+            "peaks": peaks * 8,
+            "windows": refined,
+            "choice": choice,
+        }
+        stages = [(1.0, disparity)]
+        if self.training:
+            rough = F.interpolate(peaks[:, :1] * 8, scale_factor=4.0, mode="bilinear")
+            stages.append((0.5, rough[..., :h, :w]))
+        return Prediction(disparity, confidence, stages, internals)

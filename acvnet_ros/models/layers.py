@@ -1,5 +1,8 @@
 """Convolution blocks that can run in 8-bit integers, and small tensor helpers."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -21,10 +24,10 @@ class Quantiser(nn.Module):
 
 
 class Conv(nn.Module):
-    """Convolution, batch norm and ReLU on a map (dims 2) or a volume (dims 3).
+    """Convolution, batch norm and activation on a map (dims 2) or a volume (dims 3).
 
-    A `head` is the convolution alone, with a bias and a float result. The input must come from a
-    `Quantiser` or from another `Conv` that is not a head.
+    A `head` is the convolution alone, with a bias unless told otherwise. A `transposed` one doubles
+    every axis. To run in 8 bits, the input must come from a `Quantiser` or a `Conv` that is no head.
     """
 
     def __init__(
@@ -33,57 +36,43 @@ class Conv(nn.Module):
         outputs: int,
         kernel: int = 3,
         stride: int = 1,
+        *,
         dims: int = 2,
         head: bool = False,
+        bias: bool = True,
+        activation: Callable[[Tensor], Tensor] | None = F.relu,
+        dilation: int = 1,
+        groups: int = 1,
+        transposed: bool = False,
     ) -> None:
         super().__init__()
-        conv, norm = (nn.Conv2d, nn.BatchNorm2d) if dims == 2 else (nn.Conv3d, nn.BatchNorm3d)
-        self.conv = conv(inputs, outputs, kernel, stride, kernel // 2, bias=head)
-        self.norm: nn.Module = nn.Identity() if head else norm(outputs)
+        self.conv: Any
+        if transposed:
+            doubling = nn.ConvTranspose2d if dims == 2 else nn.ConvTranspose3d
+            self.conv = doubling(inputs, outputs, kernel, 2, 1, kernel % 2, bias=head and bias)
+        else:
+            plain = nn.Conv2d if dims == 2 else nn.Conv3d
+            self.conv = plain(
+                inputs,
+                outputs,
+                kernel,
+                stride,
+                dilation * (kernel // 2),
+                dilation,
+                groups,
+                head and bias,
+            )
+        self.norm: Any = (
+            nn.Identity() if head else (nn.BatchNorm2d if dims == 2 else nn.BatchNorm3d)(outputs)
+        )
+        self.activation = None if head else activation
         self.quantiser = None if head else Quantiser()
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.norm(self.conv(x))
-        return x if self.quantiser is None else self.quantiser(F.relu(x))
-
-
-class Merge(nn.Module):
-    """Adds a coarse map or volume to one of twice its size, and mixes the sum."""
-
-    def __init__(self, coarse: int, fine: int, dims: int = 2, mix: bool = True) -> None:
-        super().__init__()
-        self.project = Conv(coarse, fine, 1, dims=dims)
-        self.quantiser = Quantiser()
-        self.mix = Conv(fine, fine, dims=dims) if mix else nn.Identity()
-
-    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
-        enlarged = F.interpolate(self.project(coarse), scale_factor=2.0, mode="nearest")
-        return self.mix(self.quantiser(fine + enlarged))
-
-
-def descent(inputs: int, outputs: int, depth: int = 1, dims: int = 2) -> nn.Sequential:
-    """Halve every axis, then apply `depth` more convolutions."""
-    rest = [Conv(outputs, outputs, dims=dims) for _ in range(depth)]
-    return nn.Sequential(Conv(inputs, outputs, stride=2, dims=dims), *rest)
-
-
-class Hourglass(nn.Module):
-    """An encoder and decoder with one level, at half the last one's size, per width."""
-
-    def __init__(self, widths: tuple[int, ...], depth: int = 1, dims: int = 2) -> None:
-        super().__init__()
-        steps = list(zip(widths, widths[1:], strict=False))
-        self.down = nn.ModuleList(descent(fine, coarse, depth, dims) for fine, coarse in steps)
-        self.up = nn.ModuleList(Merge(coarse, fine, dims) for fine, coarse in reversed(steps))
-
-    def forward(self, x: Tensor) -> Tensor:
-        skips = []
-        for down in self.down:
-            skips.append(x)
-            x = down(x)
-        for up in self.up:
-            x = up(x, skips.pop())
-        return x
+        if self.activation:
+            x = self.activation(x)
+        return self.quantiser(x) if self.quantiser else x
 
 
 def channels_last(network: nn.Module) -> None:
@@ -99,7 +88,8 @@ def fold_norms(network: nn.Module) -> None:
     """Merge each `Conv`'s batch norm into its kernel, for inference."""
     for block in [module for module in network.modules() if isinstance(module, Conv)]:
         if not isinstance(block.norm, nn.Identity):
-            block.conv, block.norm = fuse_conv_bn_eval(block.conv, block.norm), nn.Identity()
+            block.conv = fuse_conv_bn_eval(block.conv, block.norm, block.conv.transposed)
+            block.norm = nn.Identity()
 
 
 def shape(x: Tensor) -> list[int]:

@@ -38,7 +38,9 @@ def quantised(network: Network, scales: Mapping[str, float]) -> Network:
         quantiser.scale = scales[name]
     fold_norms(network)
     for block in [m for m in network.modules() if isinstance(m, Conv)]:
-        parametrize.register_parametrization(block.conv, "weight", _RoundedWeight(block.conv.weight))
+        parametrize.register_parametrization(
+            block.conv, "weight", _RoundedWeight(block.conv.weight)
+        )
     return network
 
 
@@ -60,7 +62,9 @@ def calibrate(network: nn.Module, run: Callable[[], object]) -> dict[str, float]
     def best_scale(quantiser: Quantiser) -> float:
         values, (low, high) = torch.cat(seen[quantiser]), quantiser.limits
         scales = torch.linspace(0.3, 1.1, 17) * values.abs().max().clamp(min=1e-6) / high
-        errors = [((values / s).round().clamp(low, high) * s - values).square().sum() for s in scales]
+        errors = [
+            ((values / s).round().clamp(low, high) * s - values).square().sum() for s in scales
+        ]
         return float(scales[torch.stack(errors).argmin()])
 
     return {name: best_scale(quantiser) for name, quantiser in marked.items()}

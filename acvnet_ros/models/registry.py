@@ -6,25 +6,36 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from acvnet_ros.errors import InputError
+from acvnet_ros.models.acvnet import ACVNet
 from acvnet_ros.models.acvnet_fast import ACVNetFast
 from acvnet_ros.models.base import StereoNetwork
+from acvnet_ros.models.fast_acvnet import FastACVNet, FastACVNetPlus
+from acvnet_ros.models.mda import MDANet
+from acvnet_ros.models.pasm import PASMNet
 
 
 @dataclass(frozen=True)
 class Variant:
     network: type[StereoNetwork]
     title: str
-    #: Where weights come from, as advice that completes "Weights: ...".
+    #: Where weights come from, in words that complete "Set `weights` to".
     source: str
     preset: Mapping[str, Any] = field(default_factory=dict)
 
 
 SHIPPED = "shipped"
+_TRAINED = "a file from `acvnet train`"
+_AUTHORS = f"the authors' .ckpt file, or {_TRAINED}"
 _LITE = {"features": (16, 32, 48), "attention": (16, 32), "depth": 2, "aggregation": (16, 32, 48)}
 
 VARIANTS = {
     "fast": Variant(ACVNetFast, "ACVNet-Fast", SHIPPED),
     "lite": Variant(ACVNetFast, "ACVNet-Fast, narrow", SHIPPED, _LITE),
+    "acvnet": Variant(ACVNet, "ACVNet", _AUTHORS),
+    "fast_acvnet": Variant(FastACVNet, "Fast-ACVNet", _AUTHORS),
+    "fast_acvnet_plus": Variant(FastACVNetPlus, "Fast-ACVNet+", _AUTHORS),
+    "mda": Variant(MDANet, "Multi-dimensional attention network", _TRAINED),
+    "pasm": Variant(PASMNet, "PASMnet", _TRAINED),
 }
 
 
@@ -40,6 +51,8 @@ def build(name: str, changes: Mapping[str, Any] | None = None) -> StereoNetwork:
     values = {**chosen.preset, **(changes or {})}
     known = [entry.name for entry in dataclasses.fields(chosen.network.Config)]
     if unknown := sorted(set(values) - set(known)):
-        raise InputError(f"'{name}' has no setting {', '.join(unknown)}. It has: {', '.join(known)}.")
+        raise InputError(
+            f"'{name}' has no setting {', '.join(unknown)}. It has: {', '.join(known)}."
+        )
     frozen = {key: tuple(v) if isinstance(v, list) else v for key, v in values.items()}
     return chosen.network(chosen.network.Config(**frozen))

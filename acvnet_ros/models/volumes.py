@@ -1,4 +1,4 @@
-"""Cost volumes: correlation, patch matching and concatenation.
+"""Cost volumes: correlation, patch matching, concatenation, and regression.
 
 Maps are [N, C, H, W] and volumes [N, C, D, H, W]. Left column x matches right column x - d, and
 a right column outside the image counts as zeros.
@@ -39,7 +39,9 @@ def correlation(left: Tensor, right: Tensor, bins: int, groups: int = 1) -> Tens
     """The inner product of each group of channels, at disparities 0 to `bins` - 1."""
     n, _, h, w = shape(left)
     products = _tile_products(left, right, bins, groups, 0).flatten(1)
-    columns = _zero_positions(w, bins, left.device) - torch.arange(bins, device=left.device)[:, None]
+    columns = (
+        _zero_positions(w, bins, left.device) - torch.arange(bins, device=left.device)[:, None]
+    )
     band = products.index_select(1, columns.flatten())
     return band.reshape(n, h, groups, bins, w).permute(0, 2, 3, 1, 4)
 
@@ -89,8 +91,25 @@ def sample_right(right: Tensor, disparities: Tensor) -> Tensor:
     return planes.index_select(1, index.flatten()).view(c, n, -1, h, w).transpose(0, 1)
 
 
+def concatenation(left: Tensor, right_volume: Tensor) -> Tensor:
+    """The left features beside each slice of a volume from `sample_right` or `warp_right`."""
+    return torch.cat([left.unsqueeze(2).expand_as(right_volume), right_volume], 1)
+
+
+def all_disparities(bins: int, like: Tensor) -> Tensor:
+    """0 to `bins` - 1, shaped [1, bins, 1, 1]."""
+    return torch.arange(bins, device=like.device, dtype=torch.float32).view(1, bins, 1, 1)
+
+
+def regress(logits: Tensor, disparities: Tensor | None = None) -> Tensor:
+    """The soft argmax of `logits` [N, K, H, W] over `disparities`, which are 0 to K - 1 by default."""
+    if disparities is None:
+        disparities = all_disparities(shape(logits)[1], logits)
+    return (logits.float().softmax(1) * disparities).sum(1, keepdim=True)
+
+
 def warp_right(right: Tensor, disparities: Tensor) -> Tensor:
     """`sample_right` at fractional disparities, interpolated linearly."""
     whole = disparities.detach().floor()
     low, high = (sample_right(right, whole + step) for step in (0, 1))
-    return low + (high - low) * (disparities - whole).unsqueeze(1)
+    return low + (high - low) * (disparities - whole).unsqueeze(1).to(low)

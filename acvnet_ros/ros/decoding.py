@@ -13,7 +13,9 @@ from acvnet_ros.limits import check_size
 
 #: Encodings that state only a layout are read as OpenCV would.
 _LAYOUTS = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16", "16UC3": "bgr16"}
-_ENCODINGS = "mono8, mono16, bgr8, rgb8, bgra8, rgba8, their 16-bit forms, bayer_*, uyvy, yuyv, nv12 or nv21"
+_ENCODINGS = (
+    "mono8, mono16, bgr8, rgb8, bgra8, rgba8, their 16-bit forms, bayer_*, uyvy, yuyv, nv12 or nv21"
+)
 
 
 def stamp(message: Any) -> int:
@@ -34,7 +36,9 @@ def _convert(pixels: np.ndarray, encoding: str) -> np.ndarray:
 def _unpack(message: Any) -> np.ndarray:
     encoding = _LAYOUTS.get(message.encoding, message.encoding)
     if encoding not in codecs.ENCODINGMAP:
-        raise InputError(f"The image encoding {message.encoding[:40]!r} is not supported. Publish {_ENCODINGS}.")
+        raise InputError(
+            f"The image encoding {message.encoding[:40]!r} is not supported. Publish {_ENCODINGS}."
+        )
     width, height, step = int(message.width), int(message.height), int(message.step)
     check_size(width, height)
     bits, _, _, channels = codecs.ENCODINGMAP[encoding]
@@ -49,13 +53,21 @@ def _unpack(message: Any) -> np.ndarray:
             f"of at least {row} and {rows * max(step, row)} bytes. Check the camera's driver."
         )
     tight = np.ascontiguousarray(data.reshape(rows, step)[:, :row])
-    packed: Any = SimpleNamespace(height=rows, width=width, encoding=encoding, is_bigendian=bool(message.is_bigendian), data=tight)
+    packed: Any = SimpleNamespace(
+        height=rows,
+        width=width,
+        encoding=encoding,
+        is_bigendian=bool(message.is_bigendian),
+        data=tight,
+    )
     return _convert(codecs.image_to_cvimage(packed), encoding)
 
 
 def _decompress(message: Any) -> np.ndarray:
     """`format` reads "rgb8; jpeg compressed bgr8": the last word, if there, is what was stored."""
-    pixels = images.decode(np.frombuffer(message.data, np.uint8), f"The compressed image ({message.format[:40]!r})")
+    pixels = images.decode(
+        np.frombuffer(message.data, np.uint8), f"The compressed image ({message.format[:40]!r})"
+    )
     check_size(pixels.shape[1], pixels.shape[0])
     original, _, rest = message.format.partition(";")
     stored = rest.partition("compressed")[2].strip() or original.strip()
@@ -69,13 +81,16 @@ def _decompress(message: Any) -> np.ndarray:
 def halves(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The two views of a side-by-side frame."""
     if frame.shape[1] % 2:
-        raise InputError(f"A side-by-side frame cannot be {frame.shape[1]} pixels wide. Check side_by_side.")
+        raise InputError(
+            f"A side-by-side frame cannot be {frame.shape[1]} pixels wide. Check side_by_side."
+        )
     return frame[:, : frame.shape[1] // 2], frame[:, frame.shape[1] // 2 :]
 
 
 def camera_info(message: Any) -> CameraInfo:
     k, p, r, d = (  # ROS 1 writes these names as capitals
-        tuple(map(float, getattr(message, name if hasattr(message, name) else name.upper()))) for name in "kprd"
+        tuple(map(float, getattr(message, name if hasattr(message, name) else name.upper())))
+        for name in "kprd"
     )
     roi = message.roi
     return CameraInfo(

@@ -21,7 +21,9 @@ class Health:
     def __init__(self, log: Callable[[int, str], None]) -> None:
         self._log, self._lock, self._began = log, threading.Lock(), time.monotonic()
         self.counts: Counter[str] = Counter()
-        self._events: defaultdict[str, deque[tuple[float, float]]] = defaultdict(lambda: deque(maxlen=1000))
+        self._events: defaultdict[str, deque[tuple[float, float]]] = defaultdict(
+            lambda: deque(maxlen=1000)
+        )
         self._problems: dict[str, tuple[int, str]] = {}
         self._logged: dict[tuple[str, str], float] = {}
 
@@ -53,18 +55,21 @@ class Health:
     def check_inputs(self, topics: Mapping[str, str], pairer: Pairer, needs_infos: bool) -> None:
         if time.monotonic() - self._began < _SILENCE:
             return
-        missing = [topics[role] for role in ("left", "right") if role in topics and not self._recent(role, _SILENCE)]
+        missing = [
+            topics[role]
+            for role in ("left", "right")
+            if role in topics and not self._recent(role, _SILENCE)
+        ]
         missing += [topics[role] for role in INFOS if needs_infos and not self.counts[role]]
         advice = "Start the camera or remap these topics; `acvnet doctor` finds the right ones."
-        self.report("topics", ERROR, f"Nothing arrives on {', '.join(missing)}. {advice}" if missing else "")
-
-        unpaired = pairer.waiting >= 6 and all(self._recent(side, _SILENCE) for side in ("left", "right"))
-        text = (
-            f"Left and right stamps do not pair: they are {abs(pairer.skew) * 1e3:.1f} ms apart, and must "
-            f"be under {pairer.tolerance / 1e6:.1f} ms. Trigger both cameras together and stamp them from one "
-            "clock, and check approximate_sync and approximate_sync_tolerance_seconds."
+        self.report(
+            "topics", ERROR, f"Nothing arrives on {', '.join(missing)}. {advice}" if missing else ""
         )
-        self.report("stamps", ERROR, text if unpaired else "")
+
+        unpaired = pairer.waiting >= 6 and all(
+            self._recent(side, _SILENCE) for side in ("left", "right")
+        )
+        self.report("stamps", ERROR, pairer.complaint if unpaired else "")
 
     def problems(self) -> list[tuple[int, str]]:
         """Levels and texts, the worst first."""
@@ -73,10 +78,17 @@ class Health:
 
     def figures(self, pairer: Pairer) -> dict[str, float]:
         span = min(_WINDOW, max(time.monotonic() - self._began, 1e-3))
-        rates = {f"{event}_rate_hz": len(self._recent(event)) / span for event in ("left", "right", "pair", "output")}
+        rates = {
+            f"{event}_rate_hz": len(self._recent(event)) / span
+            for event in ("left", "right", "pair", "output")
+        }
         medians = {
             name: statistics.median(self._recent(name) or [float("nan")])
             for name in ("matching_ms", "latency_ms", "valid_share")
         }
-        drops = {"unpaired_images": pairer.unpaired, "skipped_pairs": self.counts["skipped"], "refused_pairs": self.counts["refused"]}
+        drops = {
+            "unpaired_images": pairer.unpaired,
+            "skipped_pairs": self.counts["skipped"],
+            "refused_pairs": self.counts["refused"],
+        }
         return rates | medians | drops | {"stamp_skew_ms": pairer.skew * 1e3}

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from acvnet_ros.errors import InputError
 from acvnet_ros.frame import Frame
 from acvnet_ros.geometry import images
@@ -32,7 +34,11 @@ class Intake:
     """Takes messages in the roles left, right, left_info, right_info and colour."""
 
     def __init__(self, settings: Settings) -> None:
-        self.pairer: Pairer[Any] = Pairer(settings.queue_size, not settings.approximate_sync, settings.approximate_sync_tolerance_seconds)
+        self.pairer: Pairer[Any] = Pairer(
+            settings.queue_size,
+            not settings.approximate_sync,
+            settings.approximate_sync_tolerance_seconds,
+        )
         self._side_by_side = settings.side_by_side
         self._infos: dict[str, CameraInfo] = {}
         self._colours: dict[int, Any] = {}
@@ -46,7 +52,9 @@ class Intake:
             self._colours = dict([*kept, (decoding.stamp(message), message)])
         elif self._side_by_side:
             return Pair(message, message)
-        elif both := self.pairer.add(LEFT if role == "left" else RIGHT, decoding.stamp(message), message):
+        elif both := self.pairer.add(
+            LEFT if role == "left" else RIGHT, decoding.stamp(message), message
+        ):
             return Pair(*both)
         return None
 
@@ -54,16 +62,25 @@ class Intake:
     def calibrated(self) -> bool:
         return len(self._infos) == len(INFOS)
 
+    def has_colour(self, pair: Pair) -> bool:
+        return pair.stamp in self._colours
+
     def colour_is_due(self, pair: Pair) -> bool:
         """Whether the colour stream is running, and has yet to reach this pair."""
         colours = self._colours
-        return bool(colours) and 0 < pair.stamp - next(reversed(colours)) < 1e9 and pair.stamp not in colours
+        return (
+            bool(colours)
+            and 0 < pair.stamp - next(reversed(colours)) < 1e9
+            and pair.stamp not in colours
+        )
+
+    def images(self, pair: Pair) -> tuple[np.ndarray, np.ndarray]:
+        left = decoding.image(pair.left)
+        return decoding.halves(left) if self._side_by_side else (left, decoding.image(pair.right))
 
     def views(self, pair: Pair, pipeline: Pipeline) -> Views:
-        left = decoding.image(pair.left)
-        left, right = decoding.halves(left) if self._side_by_side else (left, decoding.image(pair.right))
         infos = self._infos.get("left_info"), self._infos.get("right_info")
-        return pipeline.rectify(left, right, infos, pair.stamp / 1e9)
+        return pipeline.rectify(*self.images(pair), infos, pair.stamp / 1e9)
 
     def paint(self, frame: Frame, pair: Pair) -> None:
         """Give the frame the colour image of the same instant, if there is one."""
@@ -72,7 +89,9 @@ class Intake:
         try:
             colour = images.checked(decoding.image(message), "colour")
             if colour.shape[:2] != frame.left.shape[:2]:
-                raise InputError(f"It is {images.size_text(colour)}, and must be {images.size_text(frame.left)}.")
+                raise InputError(
+                    f"It is {images.size_text(colour)}, and must be {images.size_text(frame.left)}."
+                )
             frame.left = colour
         except InputError as error:
             frame.warnings += (f"The cloud is not coloured from left/image_rect_color. {error}",)

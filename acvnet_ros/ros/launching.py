@@ -12,7 +12,12 @@ from acvnet_ros.errors import InputError
 from acvnet_ros.files import CONFIG, read_yaml
 from acvnet_ros.ros import topics
 
-_ROLES = {"left_image": "left", "right_image": "right", "left_info": "left_info", "right_info": "right_info"}
+_ROLES = {
+    "left_image": "left",
+    "right_image": "right",
+    "left_info": "left_info",
+    "right_info": "right_info",
+}
 
 
 def cameras() -> list[str]:
@@ -31,7 +36,9 @@ ARGUMENTS = {
     **{name: f"The {name.replace('_', ' ')} topic." for name in _ROLES},
     "launch_image_proc": "stereo_image_proc's name for `rectify`.",
     "use_sim_time": "Follow /clock.",
-    **dict.fromkeys(("container", *parameters.STOCK_MATCHER), "Accepted for stereo_image_proc; no effect."),
+    **dict.fromkeys(
+        ("container", *parameters.STOCK_MATCHER), "Accepted for stereo_image_proc; no effect."
+    ),
     **{name: str(field.description) for name, field in parameters.FIELDS.items()},
 }
 
@@ -47,7 +54,9 @@ class Plan:
 
 def preset(camera: str) -> dict[str, Any]:
     if camera not in cameras():
-        raise InputError(f"There is no camera preset '{camera}'. Choose one of: {', '.join(cameras())}.")
+        raise InputError(
+            f"There is no camera preset '{camera}'. Choose one of: {', '.join(cameras())}."
+        )
     return read_yaml(CONFIG / "cameras" / f"{camera}.yaml")
 
 
@@ -64,12 +73,18 @@ def plan(arguments: Mapping[str, str]) -> Plan:
     camera = preset(given["camera"]) if "camera" in given else {}
     values = dict(camera.get("parameters", {}))
     if "params_file" in given:
-        values |= parameters.read_parameter_file(Path(given["params_file"]).expanduser(), given.get("namespace", ""))
+        values |= parameters.read_parameter_file(
+            Path(given["params_file"]).expanduser(), given.get("namespace", "")
+        )
     if "launch_image_proc" in given:
         values["rectify"] = _truth(given, "launch_image_proc")
     if "use_sim_time" in given:
         values["use_sim_time"] = _truth(given, "use_sim_time")
-    values |= {name: value for name, value in given.items() if name in (*parameters.FIELDS, *parameters.STOCK_MATCHER, "container")}
+    values |= {
+        name: value
+        for name, value in given.items()
+        if name in (*parameters.FIELDS, *parameters.STOCK_MATCHER, "container")
+    }
     settings = parameters.parse(values)
     values |= {name: getattr(settings, name) for name in values if name in parameters.FIELDS}
 
@@ -90,6 +105,8 @@ def plan(arguments: Mapping[str, str]) -> Plan:
     if _truth(given, "rviz"):
         frame = given.get("rviz_frame") or settings.frame_id or camera.get("optical_frame")
         if not frame:
-            raise InputError("RViz needs a fixed frame. Set rviz_frame to the left image's frame_id; `acvnet doctor` prints it.")
+            raise InputError(
+                "RViz needs a fixed frame. Set rviz_frame to the left image's frame_id; `acvnet doctor` prints it."
+            )
         rviz = ["-d", str(CONFIG / "stereo.rviz"), "-f", frame]
     return Plan(given.get("namespace", ""), values, remappings, rviz)

@@ -27,8 +27,12 @@ class StereoNode(LifecycleNode):
     """Raises InputError if a parameter is wrong, or if it cannot start although `autostart` is set."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(parameters.NODE_NAME, automatically_declare_parameters_from_overrides=True, **options)
-        self._given = {name: given.value for name, given in self.get_parameters_by_prefix("").items()}
+        super().__init__(
+            parameters.NODE_NAME, automatically_declare_parameters_from_overrides=True, **options
+        )
+        self._given = {
+            name: given.value for name, given in self.get_parameters_by_prefix("").items()
+        }
         self._pipeline: Pipeline | None = None
         self._outputs: Publishers | None = None
         self._worker: Worker | None = None
@@ -51,7 +55,9 @@ class StereoNode(LifecycleNode):
         self.create_timer(_DIAGNOSE, self._diagnose, clock=steady)
         self.create_timer(_FOLLOW, lambda: self._inputs and self._inputs.follow(), clock=steady)
 
-        for transition in (self.trigger_configure, self.trigger_activate) if settings.autostart else ():
+        for transition in (
+            (self.trigger_configure, self.trigger_activate) if settings.autostart else ()
+        ):
             if transition() != TransitionCallbackReturn.SUCCESS:
                 raise InputError(self._failure)
 
@@ -109,12 +115,18 @@ class StereoNode(LifecycleNode):
     def _change(self, changes: list[Parameter]) -> SetParametersResult:
         """Build and try the new pipeline in full before it replaces the old one."""
         changed = {p.name: p.value for p in changes if p.name in parameters.FIELDS}
-        changed = {name: value for name, value in changed.items() if value != self.get_parameter(name).value}
+        changed = {
+            name: value
+            for name, value in changed.items()
+            if value != self.get_parameter(name).value
+        }
         try:
             settings = configure(self._given | changed)
             if self._pipeline and changed:
                 if fixed := parameters.AT_START.intersection(changed):
-                    raise InputError(f"{', '.join(fixed)} cannot change now. Restart the node, or clean it up and configure it again.")
+                    raise InputError(
+                        f"{', '.join(fixed)} cannot change now. Restart the node, or clean it up and configure it again."
+                    )
                 self._pipeline = Pipeline(settings, self._pipeline)
         except Exception as error:
             self.get_logger().warning(f"Refused a parameter change. {error}")
@@ -131,7 +143,11 @@ class StereoNode(LifecycleNode):
             self.get_logger().warning(text)
 
     def _diagnose(self) -> None:
-        status = DiagnosticStatus(name=f"{self.get_fully_qualified_name()}: stereo", level=DiagnosticStatus.WARN, message="Not active.")
+        status = DiagnosticStatus(
+            name=f"{self.get_fully_qualified_name()}: stereo",
+            level=DiagnosticStatus.WARN,
+            message="Not active.",
+        )
         if self._worker and self._inputs:
             pipeline, pairer = self._worker.pipeline, self._worker.intake.pairer
             self._health.check_inputs(self._inputs.names, pairer, pipeline.needs_infos)
@@ -139,12 +155,19 @@ class StereoNode(LifecycleNode):
             if pipeline.watch.last:
                 figures["vertical_error_px"] = pipeline.watch.last.vertical_error
             problems = self._health.problems() or [(OK, "Working.")]
-            status.level, status.message = _LEVELS[problems[0][0]], " ".join(text for _, text in problems)
+            status.level, status.message = (
+                _LEVELS[problems[0][0]],
+                " ".join(text for _, text in problems),
+            )
             status.hardware_id = pipeline.matcher.description
-            status.values = [KeyValue(key=key, value=str(round(value, 2))) for key, value in figures.items()]
+            status.values = [
+                KeyValue(key=key, value=str(round(value, 2))) for key, value in figures.items()
+            ]
             if figures["pair_rate_hz"] and time.monotonic() > self._next_summary:
                 self._next_summary = time.monotonic() + _SUMMARISE
-                self.get_logger().info(", ".join(f"{entry.key} {entry.value}" for entry in status.values))
+                self.get_logger().info(
+                    ", ".join(f"{entry.key} {entry.value}" for entry in status.values)
+                )
         array = DiagnosticArray(status=[status])
         array.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(array)

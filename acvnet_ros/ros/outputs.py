@@ -22,7 +22,11 @@ def _new(kind: str, *fields: Any) -> Any:
 
 
 def header(stamp: int, frame_id: str) -> Any:
-    return _new("std_msgs/Header", _new("builtin_interfaces/Time", *divmod(stamp, 10**9)), frame_id)
+    return _new(
+        "std_msgs/Header",
+        _new("builtin_interfaces/Time", *divmod(stamp, 10**9)),
+        frame_id.lstrip("/"),
+    )
 
 
 def _bytes(array: np.ndarray) -> np.ndarray:
@@ -31,7 +35,9 @@ def _bytes(array: np.ndarray) -> np.ndarray:
 
 def image(head: Any, pixels: np.ndarray) -> Any:
     encoding = "32FC1" if pixels.dtype == np.float32 else "mono8" if pixels.ndim == 2 else "bgr8"
-    return _new("sensor_msgs/Image", head, *pixels.shape[:2], encoding, 0, pixels[0].nbytes, _bytes(pixels))
+    return _new(
+        "sensor_msgs/Image", head, *pixels.shape[:2], encoding, 0, pixels[0].nbytes, _bytes(pixels)
+    )
 
 
 def _roi(width: int = 0, height: int = 0) -> Any:
@@ -40,13 +46,37 @@ def _roi(width: int = 0, height: int = 0) -> Any:
 
 def camera_info(head: Any, info: CameraInfo) -> Any:
     matrices = (np.array(m, float) for m in (info.d, info.k, info.r, info.p))
-    return _new("sensor_msgs/CameraInfo", head, info.height, info.width, info.distortion_model, *matrices, 0, 0, _roi())
+    return _new(
+        "sensor_msgs/CameraInfo",
+        head,
+        info.height,
+        info.width,
+        info.distortion_model,
+        *matrices,
+        0,
+        0,
+        _roi(),
+    )
 
 
 def _cloud(head: Any, points: np.ndarray, dense: bool) -> Any:
-    fields = [_new("sensor_msgs/PointField", name, at, _FLOAT32, 1) for name, (_, at) in points.dtype.fields.items()]
+    fields = [
+        _new("sensor_msgs/PointField", name, at, _FLOAT32, 1)
+        for name, (_, at) in points.dtype.fields.items()
+    ]
     height, width = points.shape
-    return _new("sensor_msgs/PointCloud2", head, height, width, fields, False, points.itemsize, width * points.itemsize, _bytes(points), dense)
+    return _new(
+        "sensor_msgs/PointCloud2",
+        head,
+        height,
+        width,
+        fields,
+        False,
+        points.itemsize,
+        width * points.itemsize,
+        _bytes(points),
+        dense,
+    )
 
 
 def _disparity(frame: Frame, head: Any) -> Any:
@@ -54,7 +84,17 @@ def _disparity(frame: Frame, head: Any) -> Any:
     pixels = frame.disparity(invalid=min(lowest, 0) - 1)
     window = _roi(*pixels.shape[::-1])
     camera = frame.camera
-    return _new("stereo_msgs/DisparityImage", head, image(head, pixels), camera.fx, camera.baseline, window, lowest, highest, 1 / 16)
+    return _new(
+        "stereo_msgs/DisparityImage",
+        head,
+        image(head, pixels),
+        camera.fx,
+        camera.baseline,
+        window,
+        lowest,
+        highest,
+        1 / 16,
+    )
 
 
 def _depth_info(frame: Frame, head: Any) -> Any:
@@ -65,7 +105,11 @@ def _depth_info(frame: Frame, head: Any) -> Any:
 
 def _obstacles(frame: Frame, head: Any) -> Any:
     points = frame.obstacles()
-    return None if points is None else _cloud(head, points.view(clouds.layout(False, False)).reshape(1, -1), True)
+    return (
+        None
+        if points is None
+        else _cloud(head, points.view(clouds.layout(False, False)).reshape(1, -1), True)
+    )
 
 
 def _scan(frame: Frame, head: Any) -> Any:
@@ -73,7 +117,19 @@ def _scan(frame: Frame, head: Any) -> Any:
         return None
     last = scan.angle_min + scan.angle_increment * (len(scan.ranges) - 1)
     level = _new("std_msgs/Header", head.stamp, frame.settings.scan_frame)
-    return _new("sensor_msgs/LaserScan", level, scan.angle_min, last, scan.angle_increment, 0.0, 0.0, 0.0, scan.range_max, scan.ranges, np.empty(0, np.float32))
+    return _new(
+        "sensor_msgs/LaserScan",
+        level,
+        scan.angle_min,
+        last,
+        scan.angle_increment,
+        0.0,
+        0.0,
+        0.0,
+        scan.range_max,
+        scan.ranges,
+        np.empty(0, np.float32),
+    )
 
 
 @dataclass(frozen=True)
@@ -89,19 +145,41 @@ OUTPUTS = {
     "obstacles": Output("sensor_msgs/msg/PointCloud2", _obstacles),
     "scan": Output("sensor_msgs/msg/LaserScan", _scan),
     "disparity": Output("stereo_msgs/msg/DisparityImage", _disparity),
-    "points2": Output("sensor_msgs/msg/PointCloud2", lambda f, head: _cloud(head, f.cloud(), False)),
+    "points2": Output(
+        "sensor_msgs/msg/PointCloud2", lambda f, head: _cloud(head, f.cloud(), False)
+    ),
     "depth/camera_info": Output("sensor_msgs/msg/CameraInfo", _depth_info),
     "depth/image": Output("sensor_msgs/msg/Image", lambda f, head: image(head, f.depth)),
-    "confidence": Output("sensor_msgs/msg/Image", lambda f, head: image(head, f.result.confidence), False),
-    "disparity/color": Output("sensor_msgs/msg/Image", lambda f, head: image(head, f.picture()), False),
+    "confidence": Output(
+        "sensor_msgs/msg/Image", lambda f, head: image(head, f.result.confidence), False
+    ),
+    "disparity/color": Output(
+        "sensor_msgs/msg/Image", lambda f, head: image(head, f.picture()), False
+    ),
 }
+
+
+def transforms(message: Any) -> Any:
+    """A ROS 1 or ROS 2 TF message as a ROS 2 one, whose frame names have no leading slash."""
+    stamped = [
+        _new(
+            "geometry_msgs/TransformStamped",
+            _new("std_msgs/Header", t.header.stamp, t.header.frame_id.lstrip("/")),
+            t.child_frame_id.lstrip("/"),
+            t.transform,
+        )
+        for t in message.transforms
+    ]
+    return _new("tf2_msgs/TFMessage", stamped)
 
 
 def serialise(message: Any) -> memoryview:
     return TYPES.serialize_cdr(message, message.__msgtype__)
 
 
-def messages(frame: Frame, stamp: int, frame_id: str, topics: Collection[str]) -> Iterator[tuple[str, memoryview]]:
+def messages(
+    frame: Frame, stamp: int, frame_id: str, topics: Collection[str]
+) -> Iterator[tuple[str, memoryview]]:
     """The topics among `topics` on which this frame has something to say, with their messages."""
     head = header(stamp, frame.settings.frame_id or frame_id)
     for topic, output in OUTPUTS.items():

@@ -49,6 +49,19 @@ class Pairer(Generic[Message]):
         gaps = [right - lefts[-1] for right in rights] + [rights[-1] - left for left in lefts]
         return min(gaps, key=abs) / 1e9
 
+    @property
+    def queued(self) -> int:
+        return sum(map(len, self._queues))
+
+    @property
+    def complaint(self) -> str:
+        """What to say when stamps do not pair."""
+        return (
+            f"Left and right stamps do not pair: they are {abs(self.skew) * 1e3:.1f} ms apart, and must be "
+            f"under {self.tolerance / 1e6:.1f} ms. Trigger both cameras together and stamp them from one "
+            "clock, and check approximate_sync and approximate_sync_tolerance_seconds."
+        )
+
     def add(self, side: int, stamp: int, message: Message) -> tuple[Message, Message] | None:
         """Take a message stamped in nanoseconds. Returns (left, right) if it completes a pair."""
         own, other, recent = self._queues[side], self._queues[1 - side], self._recent[side]

@@ -23,15 +23,21 @@ class Publishers:
         try:
             classes["stats"] = message_class("acvnet_ros/msg/Stats")
         except ImportError:
-            node.get_logger().info("There is no `stats` topic, as only a colcon build generates its message.")
+            node.get_logger().info(
+                "There is no `stats` topic, as only a colcon build generates its message."
+            )
         self._all = {
-            topic: node.create_publisher(kind, topic, 1, qos_overriding_options=qos.overrides(node, topic, "publisher"))
+            topic: node.create_publisher(
+                kind, topic, 1, qos_overriding_options=qos.overrides(node, topic, "publisher")
+            )
             for topic, kind in classes.items()
         }
 
     def wanted(self) -> set[str]:
         """The topics that someone reads."""
-        return {topic for topic, publisher in self._all.items() if publisher.get_subscription_count()}
+        return {
+            topic for topic, publisher in self._all.items() if publisher.get_subscription_count()
+        }
 
     def publish(self, topic: str, message: memoryview) -> float:
         """Returns the seconds that the middleware took."""

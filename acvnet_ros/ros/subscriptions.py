@@ -26,12 +26,22 @@ def resolve(node: Node, settings: Settings) -> dict[str, str]:
     if resolved.get("colour") == resolved["left"]:
         del resolved["colour"]
     if settings.image_transport == "compressed":
-        resolved |= {role: f"{name.removesuffix('/compressed')}/compressed" for role, name in resolved.items() if role not in INFOS}
+        resolved |= {
+            role: f"{name.removesuffix('/compressed')}/compressed"
+            for role, name in resolved.items()
+            if role not in INFOS
+        }
     return resolved
 
 
 class Subscriptions:
-    def __init__(self, node: Node, settings: Settings, names: Mapping[str, str], receive: Callable[[str, Any], None]) -> None:
+    def __init__(
+        self,
+        node: Node,
+        settings: Settings,
+        names: Mapping[str, str],
+        receive: Callable[[str, Any], None],
+    ) -> None:
         self.names, self._node, self._settings, self._receive = names, node, settings, receive
         self._current: dict[str, tuple[Any, Any]] = {}
         self.follow()

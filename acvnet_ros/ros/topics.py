@@ -4,10 +4,20 @@ import posixpath
 import re
 from collections.abc import Mapping
 
+from acvnet_ros.errors import InputError
 from acvnet_ros.settings import Settings
 
-IMAGE, COMPRESSED, INFO = (f"sensor_msgs/msg/{name}" for name in ("Image", "CompressedImage", "CameraInfo"))
-_SIDES = (("left", "right"), ("infra1", "infra2"), ("cam0", "cam1"), ("fisheye1", "fisheye2"), ("image_0", "image_1"), ("image_2", "image_3"))
+IMAGE, COMPRESSED, INFO = (
+    f"sensor_msgs/msg/{name}" for name in ("Image", "CompressedImage", "CameraInfo")
+)
+_SIDES = (
+    ("left", "right"),
+    ("infra1", "infra2"),
+    ("cam0", "cam1"),
+    ("fisheye1", "fisheye2"),
+    ("image_0", "image_1"),
+    ("image_2", "image_3"),
+)
 
 
 def inputs(settings: Settings) -> dict[str, str]:
@@ -46,3 +56,45 @@ def stereo_candidates(types: Mapping[str, str]) -> list[tuple[str, str]]:
         camera = re.sub(r"/[^/]*$", "", posixpath.commonprefix(pair))
         cameras.setdefault(camera, pair)
     return list(cameras.values())
+
+
+def choose(
+    types: Mapping[str, str], side_by_side: bool, left: str | None, right: str | None
+) -> dict[str, str]:
+    """The topic of each role among `types`, given the image topics or else finding them."""
+    pictures = sorted(name for name, kind in types.items() if kind in (IMAGE, COMPRESSED))
+    offer = (
+        f"The image topics are: {', '.join(pictures)}."
+        if pictures
+        else "There are no image topics at all."
+    )
+    if side_by_side:
+        if not left and len(pictures) != 1:
+            raise InputError(f"Name the side-by-side topic with --left. {offer}")
+        chosen = {"left": left or pictures[0]}
+    elif left and right:
+        chosen = {"left": left, "right": right}
+    elif left or right:
+        raise InputError(f"Give both --left and --right. {offer}")
+    elif len(candidates := stereo_candidates(types)) == 1:
+        chosen = dict(zip(("left", "right"), candidates[0], strict=True))
+    elif candidates:
+        choices = "".join(f"\n  --left {a} --right {b}" for a, b in candidates)
+        raise InputError(f"There are several stereo cameras. Choose one:{choices}")
+    else:
+        raise InputError(
+            f"Found no left and right image topics. Name them with --left and --right. {offer}"
+        )
+    if absent := [name for name in chosen.values() if name not in pictures]:
+        raise InputError(f"There are no images on {', '.join(absent)}. {offer}")
+
+    infos = {f"{side}_info": info_beside(name) for side, name in chosen.items()}
+    if len(set(infos.values())) < 2:  # one namespace for both views
+        space = posixpath.dirname(infos["left_info"])
+        infos = {
+            f"{side}_info": posixpath.join(space, side, "camera_info") for side in ("left", "right")
+        }
+    colour = re.sub(r"/image_rect(?=$|/)", "/image_rect_color", chosen["left"])
+    if colour != chosen["left"] and colour in pictures:
+        chosen["colour"] = colour
+    return chosen | {role: name for role, name in infos.items() if types.get(name) == INFO}

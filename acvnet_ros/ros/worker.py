@@ -97,11 +97,19 @@ class Worker:
         self._health.report("pair", ERROR, views.fault)
         self._health.report("view", ERROR, blindness)
         self._health.report("calibration", WARN, " ".join(warnings))
-        self._health.report("scan", WARN, "" if "scan" not in wanted or pipeline.settings.mount else "There is no `scan` until scan_frame and camera_height are set.")
+        self._health.report(
+            "scan",
+            WARN,
+            ""
+            if "scan" not in wanted or pipeline.settings.mount
+            else "There is no `scan` until scan_frame and camera_height are set.",
+        )
 
     def _publish(self, frame: Frame, pair: Pair, wanted: set[str], arrived: float) -> None:
         transport = 0.0
-        for topic, message in outputs.messages(frame, pair.stamp, pair.left.header.frame_id, wanted):
+        for topic, message in outputs.messages(
+            frame, pair.stamp, pair.left.header.frame_id, wanted
+        ):
             transport += self._publishers.publish(topic, message)
         figures = {
             "matching_ms": frame.matching_seconds * 1e3,
@@ -113,6 +121,11 @@ class Worker:
             self._health.record(name, value)
         if "stats" in wanted:
             pairer = self.intake.pairer
-            counts = {"skipped_pairs": self._health.counts["skipped"], "unpaired_images": pairer.unpaired}
+            counts = {
+                "skipped_pairs": self._health.counts["skipped"],
+                "unpaired_images": pairer.unpaired,
+            }
             skew = (decoding.stamp(pair.right) - pair.stamp) / 1e6
-            self._publishers.publish_stats(header=pair.left.header, stamp_skew_ms=skew, **figures, **counts)
+            self._publishers.publish_stats(
+                header=pair.left.header, stamp_skew_ms=skew, **figures, **counts
+            )

@@ -48,4 +48,6 @@ def write(path: Path, model: bytes) -> None:
             if total > CAPACITY and other != path:
                 other.unlink()
     except OSError as error:
-        log.info("The compiled model is not cached (%s). Set XDG_CACHE_HOME to a writable folder.", error)
+        log.info(
+            "The compiled model is not cached (%s). Set XDG_CACHE_HOME to a writable folder.", error
+        )

@@ -38,7 +38,9 @@ class CpuBackend:
             "ENABLE_CPU_PINNING": False,  # a robot's other processes need the same cores
         }
         self._processor = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
-        self.description = f"CPU ({self._processor}), OpenVINO, {'int8' if self._int8 else 'float32'}"
+        self.description = (
+            f"CPU ({self._processor}), OpenVINO, {'int8' if self._int8 else 'float32'}"
+        )
 
     def free_memory(self) -> int:
         return psutil.virtual_memory().available

@@ -25,7 +25,9 @@ class CudaBackend:
 
     def compile(self, height: int, width: int, max_disparity: int) -> Callable:
         graph = Graph(self._network, max_disparity)
-        images = torch.zeros(2, self._network.channels, height, width, dtype=torch.uint8, pin_memory=True)
+        images = torch.zeros(
+            2, self._network.channels, height, width, dtype=torch.uint8, pin_memory=True
+        )
         maps = torch.empty(2, 1, height, width, pin_memory=True)
         stream, recording = torch.cuda.Stream(self._device), torch.cuda.CUDAGraph()
 
@@ -35,7 +37,10 @@ class CudaBackend:
                 outputs = graph(pair[:1], pair[1:])
             maps.copy_(torch.cat(outputs), non_blocking=True)
 
-        with torch.cuda.device(self._device), torch.backends.cudnn.flags(enabled=True, benchmark=True):
+        with (
+            torch.cuda.device(self._device),
+            torch.backends.cudnn.flags(enabled=True, benchmark=True),
+        ):
             stream.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(stream):
                 for _ in range(3):  # cuDNN chooses its kernels, which it cannot do while recording

@@ -7,7 +7,7 @@ import warnings
 import torch
 from torch import Tensor, nn
 
-from acvnet_ros.models.base import StereoNetwork
+from acvnet_ros.models.base import Prediction, StereoNetwork
 from acvnet_ros.models.confidence import agreement
 
 OPSET = 17
@@ -19,19 +19,23 @@ class Graph(nn.Module):
 
     def __init__(self, network: StereoNetwork, max_disparity: int) -> None:
         super().__init__()
-        self.network, self.max_disparity = network, max_disparity
+        self.network, self.max_disparity = network, network.searched(max_disparity)
         self.eval()
 
+    def predict(self, left: Tensor, right: Tensor) -> Prediction:
+        return self.network(left.float(), right.float(), self.max_disparity)
+
     def forward(self, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
-        left, right = left.float(), right.float()
-        prediction = self.network(left, right, self.max_disparity)
+        prediction = self.predict(left, right)
         disparity = prediction.disparity.float().clamp(min=0)
         if prediction.confidence_logit is None:
-            return disparity, agreement(left, right, disparity)
+            return disparity, agreement(left.float(), right.float(), disparity)
         return disparity, prediction.confidence_logit.float().sigmoid()
 
     def to_onnx(self, height: int, width: int, dtype: torch.dtype = torch.uint8) -> bytes:
-        images = tuple(torch.zeros(1, self.network.channels, height, width, dtype=dtype) for _ in "lr")
+        images = tuple(
+            torch.zeros(1, self.network.channels, height, width, dtype=dtype) for _ in "lr"
+        )
         file = io.BytesIO()
         with _EXPORTING, warnings.catch_warnings(), torch.no_grad():
             warnings.simplefilter("ignore")  # sizes become constants, as intended

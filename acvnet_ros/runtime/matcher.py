@@ -1,7 +1,6 @@
 """Disparity from two rectified images."""
 
 import logging
-import math
 import re
 import threading
 from collections.abc import Callable
@@ -39,7 +38,9 @@ class StereoResult:
 
 def choose_device(name: str) -> torch.device:
     if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", str(name)):
-        raise InputError(f"Unknown device '{name}'. Choose auto, cpu, cuda, or cuda:N for GPU number N.")
+        raise InputError(
+            f"Unknown device '{name}'. Choose auto, cpu, cuda, or cuda:N for GPU number N."
+        )
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     device = torch.device(name)
@@ -76,7 +77,7 @@ class StereoMatcher:
         *,
         processing_scale: float = 1.0,
         threads: int = 0,
-        filter: Filter = Filter(),  # noqa: A002, B008
+        filter: Filter = Filter(),  # noqa: B008
     ) -> None:
         if not isinstance(max_disparity, Integral) or not MIN_RANGE <= max_disparity <= MAX_RANGE:
             raise InputError(
@@ -90,7 +91,9 @@ class StereoMatcher:
         self.weights, self.max_disparity = weights, int(max_disparity)
         self.processing_scale, self.filter = processing_scale, filter
         on_gpu = self.device.type == "cuda"
-        self._backend = CudaBackend(weights, self.device) if on_gpu else CpuBackend(weights, threads)
+        self._backend = (
+            CudaBackend(weights, self.device) if on_gpu else CpuBackend(weights, threads)
+        )
         self._compiled: dict[tuple[int, int, int], Callable] = {}
         self._lock = threading.Lock()
         self.description = f"'{weights.variant}' on {self._backend.description}"
@@ -103,15 +106,19 @@ class StereoMatcher:
         size = self._working_size(width, height)
         shrink = size[0] / width
         if size == (width, height):
-            return self.match(left, right, self.max_disparity)
+            return self.match(left, right, self.reach(width))
 
         small = (cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in (left, right))
-        result = self.match(*small, self.max_disparity * shrink)
+        result = self.match(*small, self.reach(width) * shrink)
         disparity, confidence, valid = (
             cv2.resize(x, (width, height), interpolation=cv2.INTER_LINEAR)
             for x in (result.disparity / shrink, result.confidence, result.valid * np.uint8(255))
         )
         return StereoResult(disparity, confidence, valid == 255)
+
+    def reach(self, width: int) -> int:
+        """The range searched in images of this width."""
+        return self.max_disparity if self.weights.network.bounded else width
 
     def match(self, left: images.Image, right: images.Image, max_disparity: float) -> StereoResult:
         """Match checked images at their own size, over this range."""
@@ -119,32 +126,28 @@ class StereoMatcher:
         with self._lock:
             run = self._runner(*left.shape[:2], max_disparity)
             try:
-                disparity, confidence = run(images.planes(left, channels), images.planes(right, channels))
+                disparity, confidence = run(
+                    images.planes(left, channels), images.planes(right, channels)
+                )
             except Exception:
                 self._compiled.clear()  # frees memory, and the next call starts afresh
                 raise
-        return StereoResult(disparity, confidence, self.filter(disparity, confidence, max_disparity))
+        return StereoResult(
+            disparity, confidence, self.filter(disparity, confidence, max_disparity)
+        )
 
     def _working_size(self, width: int, height: int) -> tuple[int, int]:
-        return max(round(width * self.processing_scale), MIN_SIDE), max(round(height * self.processing_scale), MIN_SIDE)
+        return max(round(width * self.processing_scale), MIN_SIDE), max(
+            round(height * self.processing_scale), MIN_SIDE
+        )
 
     def _runner(self, height: int, width: int, max_disparity: float) -> Callable:
-        step = self.weights.network.range_step
-        key = height, width, math.ceil(max_disparity / step) * step
+        key = height, width, self.weights.network.searched(max_disparity)
         run = self._compiled.pop(key, None)
         if run is None:
-            self._check_memory(*key)
+            self.weights.network.check_memory(*key, self._backend.free_memory())
             if len(self._compiled) >= _SIZES_KEPT:
                 del self._compiled[next(iter(self._compiled))]
             run = self._backend.compile(*key)
         self._compiled[key] = run
         return run
-
-    def _check_memory(self, height: int, width: int, max_disparity: int) -> None:
-        needed = self.weights.network.working_memory(height, width, max_disparity)
-        if needed > (free := self._backend.free_memory()):
-            raise InputError(
-                f"'{self.weights.variant}' needs about {needed / 1e9:.1f} GB at {width}x{height} with range "
-                f"{max_disparity}, and {free / 1e9:.1f} GB are free. Lower processing_scale or "
-                "max_disparity, or choose a smaller model_variant."
-            )

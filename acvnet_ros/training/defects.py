@@ -35,14 +35,18 @@ def project_dots(rng: np.random.Generator, views: list[Map], disparities: list[M
     pattern *= log_uniform(rng, 2, 25)
     y, x = np.mgrid[:height, :width].astype(np.float32)
     for view, disparity, side in zip(views, disparities, (-0.5, 0.5), strict=True):
-        view *= 1 + cv2.remap(pattern, x + side * disparity, y, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
+        view *= 1 + cv2.remap(
+            pattern, x + side * disparity, y, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP
+        )
 
 
 def photograph(rng: np.random.Generator, views: list[Map]) -> list[NDArray[np.uint8]]:
     """Expose, blur and digitise linear views, [H, W] or [H, W, 3]."""
     height, width = views[0].shape[:2]
     gamma = rng.uniform(0.55, 1.2)
-    exposure = float(log_uniform(rng, 0.14, 0.75)) ** (1 / gamma) / (float(views[0][::4, ::4].mean()) + 1e-4)
+    exposure = float(log_uniform(rng, 0.14, 0.75)) ** (1 / gamma) / (
+        float(views[0][::4, ::4].mean()) + 1e-4
+    )
     blur = rng.uniform(0.3, 0.8) if rng.random() < 0.88 else rng.uniform(0.9, 1.7)
     noise = float(log_uniform(rng, 0.15, 4))
     debayered = rng.random() < 0.5
@@ -54,15 +58,25 @@ def photograph(rng: np.random.Generator, views: list[Map]) -> list[NDArray[np.ui
     for side, view in enumerate(views):
         channels = (..., None) if view.ndim == 3 else (...,)
         gain = 1 + np.float32(mismatch * 0.6) * _smooth(rng, view, int(rng.integers(2, 5)))
-        image = view * np.maximum(gain, 0.2)[channels] * np.float32(exposure * np.exp(rng.normal(0, mismatch * 1.5)))
+        image = (
+            view
+            * np.maximum(gain, 0.2)[channels]
+            * np.float32(exposure * np.exp(rng.normal(0, mismatch * 1.5)))
+        )
         if rng.random() < 0.06:  # glare
-            image += (np.maximum(_smooth(rng, view, 3), 0) ** 2 * np.float32(rng.uniform(0.02, 0.3)))[channels]
+            image += (
+                np.maximum(_smooth(rng, view, 3), 0) ** 2 * np.float32(rng.uniform(0.02, 0.3))
+            )[channels]
         if side and rng.random() < 0.6:  # rows that are not quite aligned
             slant, stretch, offset = rng.normal(0, rng.choice([0.1, 0.35]), 3)
-            warp = np.array([[1, 0, 0], [slant / width, 1 + stretch / height, offset - (slant + stretch) / 2]])
+            warp = np.array(
+                [[1, 0, 0], [slant / width, 1 + stretch / height, offset - (slant + stretch) / 2]]
+            )
             image = cv2.warpAffine(image, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
         image = cv2.GaussianBlur(image, (7, 7), blur * np.exp(rng.normal(0, 0.1)))
-        image = cv2.pow(np.clip(image, 1e-5, 1.2), gamma * np.exp(rng.normal(0, mismatch / 2))) * 255
+        image = (
+            cv2.pow(np.clip(image, 1e-5, 1.2), gamma * np.exp(rng.normal(0, mismatch / 2))) * 255
+        )
         grain = _noise(rng, height, width) * np.float32(noise)
         if debayered:
             grain = cv2.blur(grain, (2, 2))
@@ -75,3 +89,18 @@ def photograph(rng: np.random.Generator, views: list[Map]) -> list[NDArray[np.ui
             digital = cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED)
         photographs.append(digital)
     return photographs
+
+
+def re_expose(rng: np.random.Generator, views: list[NDArray[np.uint8]]) -> list[NDArray[np.uint8]]:
+    """Vary the brightness, contrast and noise of real images."""
+    gamma, gain, noise = log_uniform(rng, (0.7, 0.6, 0.3), (1.4, 1.4, 2.5))
+    changed = []
+    for view in views:
+        curve = 255 * gain * np.exp(rng.normal(0, 0.04)) * np.linspace(0, 1, 256) ** gamma
+        grain = _noise(rng, *view.shape[:2]).reshape(*view.shape[:2], *[1] * (view.ndim - 2))
+        changed.append(
+            np.clip(
+                curve.astype(np.float32)[view] + grain * np.float32(noise) + 0.5, 0, 255
+            ).astype(np.uint8)
+        )
+    return changed

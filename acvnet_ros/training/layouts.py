@@ -27,7 +27,10 @@ class View:
 
     def rays(self, rng: np.random.Generator, count: int) -> Array:
         """Directions with z = 1 through random pixels, in the image or just outside it."""
-        x, y = rng.uniform(-0.1, 1.15, count) * self.width, rng.uniform(-0.1, 1.1, count) * self.height
+        x, y = (
+            rng.uniform(-0.1, 1.15, count) * self.width,
+            rng.uniform(-0.1, 1.1, count) * self.height,
+        )
         return np.stack([(x - self.cx) / self.focal, (y - self.cy) / self.focal, np.ones(count)], 1)
 
 
@@ -40,7 +43,14 @@ class Layout:
     def __init__(self) -> None:
         self.rows: list[Array] = []
 
-    def add(self, shapes: ArrayLike, centres: ArrayLike, halves: ArrayLike, turns: ArrayLike = 0, surface: int = ANY) -> None:
+    def add(
+        self,
+        shapes: ArrayLike,
+        centres: ArrayLike,
+        halves: ArrayLike,
+        turns: ArrayLike = 0,
+        surface: int = ANY,
+    ) -> None:
         centres = np.atleast_2d(centres)
         rows = np.empty((len(centres), 11))
         rows[:, 0], rows[:, 1:4], rows[:, 4:7] = shapes, centres, halves
@@ -48,12 +58,16 @@ class Layout:
         self.rows.append(rows)
 
 
-def log_uniform(rng: np.random.Generator, low: ArrayLike, high: ArrayLike, size: int | tuple[int, ...] = ()) -> Array:
+def log_uniform(
+    rng: np.random.Generator, low: ArrayLike, high: ArrayLike, size: int | tuple[int, ...] = ()
+) -> Array:
     return np.exp(rng.uniform(np.log(low), np.log(high), size))
 
 
 def _pick(rng: np.random.Generator, count: int, *shapes: Callable) -> NDArray[np.integer]:
-    return np.array([m.SHAPES.index(shape) for shape in shapes])[rng.integers(len(shapes), size=count)]
+    return np.array([m.SHAPES.index(shape) for shape in shapes])[
+        rng.integers(len(shapes), size=count)
+    ]
 
 
 BOX = m.SHAPES.index(m.box)
@@ -62,16 +76,33 @@ BOX = m.SHAPES.index(m.box)
 def _scatter(layout: Layout, rng: np.random.Generator, view: View, far: float, count: int) -> None:
     """Objects in mid-air, spread evenly in disparity, some of them long and thin."""
     depth = 1 / rng.uniform(1 / far, 0.9 / view.near, count)
-    pixels = log_uniform(rng, 10, 0.25 * view.width, count)[:, None] * log_uniform(rng, 0.5, 1.6, (count, 3))
+    pixels = log_uniform(rng, 10, 0.25 * view.width, count)[:, None] * log_uniform(
+        rng, 0.5, 1.6, (count, 3)
+    )
     shapes = rng.integers(len(m.SHAPES), size=count)
     thin = (shapes == m.SHAPES.index(m.pole)) | (rng.random(count) < 0.08)
     pixels[thin] = log_uniform(rng, (1, 30, 1), (8, 200, 8), (int(thin.sum()), 3))
     halves = pixels * depth[:, None] / view.focal
     turns = rng.uniform(-np.pi, np.pi, (count, 3)) * rng.choice([0.05, 1], (count, 1))
-    layout.add(shapes, view.rays(rng, count) * (depth[:, None] + halves.mean(1, keepdims=True)), halves, turns)
+    layout.add(
+        shapes,
+        view.rays(rng, count) * (depth[:, None] + halves.mean(1, keepdims=True)),
+        halves,
+        turns,
+    )
 
 
-def _stand(layout: Layout, rng: np.random.Generator, view: View, floor: float, far: float, shapes: NDArray[np.integer], halves: Array, yaw: float, surface: int = Layout.ANY) -> Array:
+def _stand(
+    layout: Layout,
+    rng: np.random.Generator,
+    view: View,
+    floor: float,
+    far: float,
+    shapes: NDArray[np.integer],
+    halves: Array,
+    yaw: float,
+    surface: int = Layout.ANY,
+) -> Array:
     """Objects on the floor, mostly square to the walls. Returns their centres."""
     count = len(shapes)
     depth = log_uniform(rng, view.near, far, count) + halves[:, ::2].max(1)
@@ -117,7 +148,22 @@ def room(rng: np.random.Generator, view: View, floor: float) -> Layout:
     layout.add(_pick(rng, count, m.box, m.box, m.furniture), spots, halves, (0, yaw, 0))
 
     count = int(log_uniform(rng, 4, 26))
-    shapes = _pick(rng, count, m.box, m.box, m.box, m.furniture, m.furniture, m.furniture, m.vase, m.blob, m.cloth, m.fence, m.foliage, m.car)
+    shapes = _pick(
+        rng,
+        count,
+        m.box,
+        m.box,
+        m.box,
+        m.furniture,
+        m.furniture,
+        m.furniture,
+        m.vase,
+        m.blob,
+        m.cloth,
+        m.fence,
+        m.foliage,
+        m.car,
+    )
     halves = floor * log_uniform(rng, 0.1, 0.8, (count, 1)) * log_uniform(rng, 0.5, 1.6, (count, 3))
     _stand(layout, rng, view, floor, far, shapes, halves, yaw)
     count = rng.integers(0, 5)
@@ -133,36 +179,100 @@ def street(rng: np.random.Generator, view: View, floor: float) -> Layout:
     layout.add(BOX, (0, floor + 1, 0), (600, 1, 600), (0, yaw, 0), Layout.FLOOR)
     for side in (-1, 1):
         kerb = rng.uniform(1.5, 7)
-        layout.add(BOX, _along(yaw, side * (kerb + 30), floor, 0), (30, rng.uniform(0.02, 0.2), 300), (0, yaw, 0), Layout.FLOOR)
+        layout.add(
+            BOX,
+            _along(yaw, side * (kerb + 30), floor, 0),
+            (30, rng.uniform(0.02, 0.2), 300),
+            (0, yaw, 0),
+            Layout.FLOOR,
+        )
 
         count = rng.choice([0, 2, 7])  # buildings
         halves = rng.uniform((3, 2, 3), (6, 12, 9), (count, 3))
-        spots = _along(yaw, side * (kerb + rng.uniform(1.5, 6) + halves[:, 0] * 1.2), floor - halves[:, 1], np.arange(count) * 12 + rng.uniform(0, 15))
+        spots = _along(
+            yaw,
+            side * (kerb + rng.uniform(1.5, 6) + halves[:, 0] * 1.2),
+            floor - halves[:, 1],
+            np.arange(count) * 12 + rng.uniform(0, 15),
+        )
         layout.add(BOX, spots, halves, (0, yaw, 0), Layout.WALL)
 
         count = rng.choice([0, 1, 3, 6])  # parked cars
         halves = rng.uniform((0.8, 0.65, 1.8), (1, 1.1, 2.6), (count, 3))
-        spots = _along(yaw, side * (kerb + 0.5), floor - halves[:, 1], view.near + 1 + np.arange(count) * 6 + rng.uniform(0, 5))
-        layout.add(_pick(rng, count, m.car), spots, halves, (0, yaw + rng.choice([0, 0, 1.2]), 0), Layout.GLOSSY)
+        spots = _along(
+            yaw,
+            side * (kerb + 0.5),
+            floor - halves[:, 1],
+            view.near + 1 + np.arange(count) * 6 + rng.uniform(0, 5),
+        )
+        layout.add(
+            _pick(rng, count, m.car),
+            spots,
+            halves,
+            (0, yaw + rng.choice([0, 0, 1.2]), 0),
+            Layout.GLOSSY,
+        )
 
         count = rng.choice([0, 4, 14])  # trees and hedges
         halves = log_uniform(rng, 0.5, 4, (count, 1)) * rng.uniform(0.7, 1.4, (count, 3))
         lift = rng.choice([0.4, 1.8], count) * halves[:, 1]
-        spots = _along(yaw, side * (kerb + halves[:, 0] + rng.uniform(0, 5, count)), floor - lift, log_uniform(rng, view.near * 1.5, far, count))
-        layout.add(_pick(rng, count, m.foliage, m.foliage, m.foliage, m.blob, m.branches), spots, halves, (0, 0, 0), Layout.LEAVES)
-        layout.add(_pick(rng, count, m.pole), spots + np.outer(lift, (0, 0.5, 0)), halves * (0.07, 1, 0.07))
+        spots = _along(
+            yaw,
+            side * (kerb + halves[:, 0] + rng.uniform(0, 5, count)),
+            floor - lift,
+            log_uniform(rng, view.near * 1.5, far, count),
+        )
+        layout.add(
+            _pick(rng, count, m.foliage, m.foliage, m.foliage, m.blob, m.branches),
+            spots,
+            halves,
+            (0, 0, 0),
+            Layout.LEAVES,
+        )
+        layout.add(
+            _pick(rng, count, m.pole), spots + np.outer(lift, (0, 0.5, 0)), halves * (0.07, 1, 0.07)
+        )
 
     count = rng.integers(0, 4)
-    _stand(layout, rng, view, floor, far / 2, _pick(rng, count, m.car), rng.uniform((0.8, 0.7, 1.8), (1.1, 1.4, 2.6), (count, 3)), yaw, Layout.GLOSSY)
+    _stand(
+        layout,
+        rng,
+        view,
+        floor,
+        far / 2,
+        _pick(rng, count, m.car),
+        rng.uniform((0.8, 0.7, 1.8), (1.1, 1.4, 2.6), (count, 3)),
+        yaw,
+        Layout.GLOSSY,
+    )
     count = rng.integers(0, 7)  # posts, some with signs
-    halves = log_uniform(rng, 0.02, 0.15, (count, 1)) * (1, 0, 1) + log_uniform(rng, 0.4, 3, (count, 1)) * (0, 1, 0)
-    tops = _stand(layout, rng, view, floor, far / 2, _pick(rng, count, m.pole), halves, yaw) - halves * (0, 1, 1)
+    halves = log_uniform(rng, 0.02, 0.15, (count, 1)) * (1, 0, 1) + log_uniform(
+        rng, 0.4, 3, (count, 1)
+    ) * (0, 1, 0)
+    tops = _stand(
+        layout, rng, view, floor, far / 2, _pick(rng, count, m.pole), halves, yaw
+    ) - halves * (0, 1, 1)
     layout.add(_pick(rng, count // 2, m.cutout), tops[: count // 2], rng.uniform(0.2, 0.5))
     count = rng.integers(0, 6)
-    _stand(layout, rng, view, floor, far / 2, _pick(rng, count, m.fence, m.blob, m.box, m.branches, m.vase), log_uniform(rng, 0.2, 1.5, (count, 3)), yaw)
+    _stand(
+        layout,
+        rng,
+        view,
+        floor,
+        far / 2,
+        _pick(rng, count, m.fence, m.blob, m.box, m.branches, m.vase),
+        log_uniform(rng, 0.2, 1.5, (count, 3)),
+        yaw,
+    )
     if rng.random() < 0.8:  # the far side of town
         count = 6
         spots = view.rays(rng, count) * rng.uniform(0.8, 2, (count, 1)) * far
         spots[:, 1] = floor
-        layout.add(_pick(rng, count, m.box, m.foliage, m.blob), spots, rng.uniform(0.1, 0.35, (count, 3)) * far, 0, Layout.LEAVES)
+        layout.add(
+            _pick(rng, count, m.box, m.foliage, m.blob),
+            spots,
+            rng.uniform(0.1, 0.35, (count, 3)) * far,
+            0,
+            Layout.LEAVES,
+        )
     return layout

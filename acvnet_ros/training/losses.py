@@ -1,37 +1,17 @@
 """The loss terms that a recipe can name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from acvnet_ros.models.base import Prediction
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Maps [N, C, H, W]: images from 0 to 255, and the labels of `Sample`."""
-
-    left: Tensor
-    right: Tensor
-    disparity: Tensor
-    visible: Tensor
-    max_disparity: int
-
-    def to(self, device: torch.device) -> "Batch":
-        left, right, disparity, visible = (x.to(device) for x in (self.left, self.right, self.disparity, self.visible))
-        return Batch(left, right, disparity, visible, self.max_disparity)
-
-    def labels(self) -> tuple[Tensor, Tensor]:
-        """Finite disparities and each one's weight, which is 0 where unknown or out of range."""
-        usable = self.disparity < self.max_disparity - 2
-        return torch.where(usable, self.disparity, 0), usable * (0.5 + 0.5 * self.visible)
-
-
-def mean(values: Tensor, weights: Tensor) -> Tensor:
-    return (values * weights).sum() / weights.sum().clamp(min=1)
+from acvnet_ros.models.acvnet import ACVNet
+from acvnet_ros.models.acvnet_fast import ACVNetFast
+from acvnet_ros.models.base import Prediction, StereoNetwork
+from acvnet_ros.models.pasm import PASMNet
+from acvnet_ros.training.batch import Batch, mean
+from acvnet_ros.training.unsupervised import parallax_attention, photometric, smoothness
 
 
 def smooth_l1(prediction: Prediction, batch: Batch) -> Tensor:
@@ -44,6 +24,11 @@ def smooth_l1(prediction: Prediction, batch: Batch) -> Tensor:
     return torch.stack(terms).sum()
 
 
+def attention_l1(prediction: Prediction, batch: Batch) -> Tensor:
+    """ACVNet: smooth L1 on the attention's disparity alone, for the first stage of its schedule."""
+    return smooth_l1(Prediction(prediction.disparity, stages=prediction.stages[:1]), batch)
+
+
 def log_error(prediction: Prediction, batch: Batch) -> Tensor:
     """log(1 + error), which spends less than L1 on pixels that cannot be matched."""
     truth, weight = batch.labels()
@@ -54,7 +39,9 @@ def _quarter_labels(batch: Batch) -> tuple[Tensor, Tensor]:
     """Labels at the centre of each 4x4 block, which is the corner between four pixels."""
     truth, weight = batch.labels()
     first, second = truth[..., 1::4, 1::4], truth[..., 2::4, 2::4]
-    return torch.where((first - second).abs() < 1.5, (first + second) / 2, second), weight[..., 2::4, 2::4]
+    return torch.where((first - second).abs() < 1.5, (first + second) / 2, second), weight[
+        ..., 2::4, 2::4
+    ]
 
 
 def attention(prediction: Prediction, batch: Batch) -> Tensor:
@@ -87,6 +74,18 @@ def confidence(prediction: Prediction, batch: Batch) -> Tensor:
     return mean(terms, batch.disparity.isfinite() | ~batch.visible)
 
 
-LOSSES: dict[str, Callable[[Prediction, Batch], Tensor]] = {
-    loss.__name__: loss for loss in (smooth_l1, log_error, attention, hypotheses, confidence)
+Loss = Callable[[Prediction, Batch], Tensor]
+
+#: Each loss, and the kind of network that has what it reads.
+_NEEDS: dict[Loss, type[StereoNetwork]] = {
+    **dict.fromkeys((smooth_l1, log_error, photometric, smoothness), StereoNetwork),
+    **dict.fromkeys((attention, hypotheses, confidence), ACVNetFast),
+    attention_l1: ACVNet,
+    parallax_attention: PASMNet,
 }
+LOSSES = {loss.__name__: loss for loss in _NEEDS}
+UNSUPERVISED = {loss.__name__ for loss in (photometric, smoothness, parallax_attention)}
+
+
+def usable_losses(network: type[StereoNetwork]) -> list[str]:
+    return [loss.__name__ for loss, kind in _NEEDS.items() if issubclass(network, kind)]

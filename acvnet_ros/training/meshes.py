@@ -25,15 +25,21 @@ def _surface(points: NDArray[np.floating]) -> Mesh:
 
 
 def _block(centre: object = 0, half: object = 1) -> Mesh:
-    face = np.array([[[-1, -1, 1], [1, -1, 1], [-1, 1, 1]], [[1, -1, 1], [1, 1, 1], [-1, 1, 1]]], float)
+    face = np.array(
+        [[[-1, -1, 1], [1, -1, 1], [-1, 1, 1]], [[1, -1, 1], [1, 1, 1], [-1, 1, 1]]], float
+    )
     faces = [np.roll(face * sign, axis, 2) for axis in range(3) for sign in (1, -1)]
     return _flat(np.concatenate(faces) * np.asarray(half) + np.asarray(centre))
 
 
-def _lathe(heights: NDArray[np.floating], radii: NDArray[np.floating], sides: int, power: float = 1) -> NDArray[np.floating]:
+def _lathe(
+    heights: NDArray[np.floating], radii: NDArray[np.floating], sides: int, power: float = 1
+) -> NDArray[np.floating]:
     angles = np.linspace(0, 2 * np.pi, sides + 1)
     x, z = (np.sign(v) * np.abs(v) ** power for v in (np.cos(angles), np.sin(angles)))
-    return np.stack(np.broadcast_arrays(radii[:, None] * x, heights[:, None], radii[:, None] * z), 2)
+    return np.stack(
+        np.broadcast_arrays(radii[:, None] * x, heights[:, None], radii[:, None] * z), 2
+    )
 
 
 def box(rng: np.random.Generator) -> Mesh:
@@ -98,7 +104,10 @@ def branches(rng: np.random.Generator) -> Mesh:
     for _ in range(int(rng.integers(5, 50))):
         start, step, width = tips.pop(0)
         side, end = np.array([width, 0, 0]), start + step
-        twigs += [[start - side, start + side, end + side * 0.7], [start - side, end + side * 0.7, end - side * 0.7]]
+        twigs += [
+            [start - side, start + side, end + side * 0.7],
+            [start - side, end + side * 0.7, end - side * 0.7],
+        ]
         tips += [(end, step * 0.75 + rng.normal(0, 0.17, 3), width * 0.7) for _ in range(2)]
     return _flat(np.array(twigs))
 
@@ -118,7 +127,9 @@ def furniture(rng: np.random.Generator) -> Mesh:
     for y in levels:
         for _ in range(rng.integers(0, 7)):
             half = rng.uniform((0.03, 0.05, 0.1), (0.3, 0.7 / len(levels), 0.7))
-            parts.append(_block((rng.uniform(-0.8, 0.8), y - half[1], rng.uniform(-0.3, 0.3)), half))
+            parts.append(
+                _block((rng.uniform(-0.8, 0.8), y - half[1], rng.uniform(-0.3, 0.3)), half)
+            )
     return np.concatenate(parts)
 
 

@@ -34,4 +34,6 @@ class Muon(torch.optim.Optimizer):
                 velocity.lerp_(kernel.grad, 1 - group["momentum"])
                 update = _orthogonalise(kernel.grad.lerp(velocity, group["momentum"]).flatten(1))
                 kernel.mul_(1 - group["lr"] * group["weight_decay"])
-                kernel.sub_(update.view_as(kernel), alpha=group["lr"] * 0.2 * max(update.shape) ** 0.5)
+                kernel.sub_(
+                    update.view_as(kernel), alpha=group["lr"] * 0.2 * max(update.shape) ** 0.5
+                )

@@ -174,10 +174,14 @@ def _radiance(
         px, py, s = rx * z + camera[3], ry * z, light[SHADOW_SCALE]
         su, sv = px * light[1] - py * light[0], z * light[1] - py * light[2]
         pattern = _lookup(bank, light[SHADOW], su * s, sv * s, step * s)
-        direct *= f32(1) - light[SHADOW_DEPTH] * min(max(pattern * f32(4) + f32(0.5), f32(0)), f32(1))
+        direct *= f32(1) - light[SHADOW_DEPTH] * min(
+            max(pattern * f32(4) + f32(0.5), f32(0)), f32(1)
+        )
     value = albedo * (light[AMBIENT] * (f32(1) + f32(0.4) * lit) + direct + materials[m, EMISSION])
 
-    if materials[m, GLOSS] > 0:  # mirrored surroundings lie at infinity, whatever the surface's depth
+    if (
+        materials[m, GLOSS] > 0
+    ):  # mirrored surroundings lie at infinity, whatever the surface's depth
         twice = f32(2) * (nx * rx + ny * ry + nz)
         mx, my, mz = rx - twice * nx, ry - twice * ny, f32(1) - twice * nz
         mirrored = _lookup(bank, light[SURROUND], (mx + f32(0.3) * mz) * f32(60), my * f32(60), 0)
@@ -187,7 +191,9 @@ def _radiance(
     return value
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", _nrt=False)  # no reference counts: 30 % faster
+@njit(
+    cache=True, fastmath=True, error_model="numpy", _nrt=False
+)  # no reference counts: 30 % faster
 def shade(
     nearest: NDArray[np.int32], planes: Floats, owners: NDArray[np.int32], materials: Floats,
     camera: Floats, light: Floats, bank: NDArray[np.uint8], image: Floats,
@@ -203,6 +209,8 @@ def shade(
                     last = m
                     value = light[SKY]
                     if t >= 0:
-                        value = _radiance(planes, t, materials, m, f32(x), f32(y), camera, light, bank)
+                        value = _radiance(
+                            planes, t, materials, m, f32(x), f32(y), camera, light, bank
+                        )
                 total += value
             image[y, x] = total / f32(SAMPLES)

@@ -8,7 +8,8 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from acvnet_ros.errors import InputError, explain
 from acvnet_ros.files import CONFIG, read_yaml
-from acvnet_ros.training.losses import LOSSES
+from acvnet_ros.models import registry
+from acvnet_ros.training.losses import UNSUPERVISED, usable_losses
 
 GENERATED = "generated"
 
@@ -19,7 +20,7 @@ class Recipe(pydantic.BaseModel, frozen=True, extra="forbid"):
     network: dict[str, Any] = {}
     #: A weights file to start from, "shipped", or nothing for a fresh network.
     start: str = ""
-    #: "generated", or folders of data sets.
+    #: "generated", folders of data sets, or both, which then fill half of each batch.
     data: list[str] = pydantic.Field([GENERATED], min_length=1)
     #: Height, width and range of a batch. Steps take these in turn.
     crops: list[tuple[PositiveInt, PositiveInt, PositiveInt]] = pydantic.Field(min_length=1)
@@ -40,17 +41,35 @@ class Recipe(pydantic.BaseModel, frozen=True, extra="forbid"):
     only: list[str] = []
     #: Train all but the parameters whose names start with one of these.
     frozen: list[str] = []
+    #: Keep the batch norms' statistics, as fine-tuning on few images needs.
+    fixed_norms: bool = False
     losses: dict[str, PositiveFloat] = pydantic.Field(min_length=1)
     #: Use torch.compile, which needs a C++ compiler and pays off in runs of over ten minutes.
     compile: bool = False
+    #: Compute in bfloat16 where the processor does so natively.
+    bfloat16: bool = True
+    checkpoint_seconds: NonNegativeFloat = 60
     seed: int = pydantic.Field(0, ge=0)
 
-    @pydantic.field_validator("losses")
-    @classmethod
-    def _known_losses(cls, losses: dict[str, float]) -> dict[str, float]:
-        if unknown := set(losses) - set(LOSSES):
-            raise ValueError(f"unknown loss {', '.join(unknown)}; choose from {', '.join(LOSSES)}")
-        return losses
+    @pydantic.model_validator(mode="after")
+    def _fits_the_network(self) -> "Recipe":
+        network = registry.variant(self.variant).network
+        usable = usable_losses(network)
+        if unfit := [name for name in self.losses if name not in usable]:
+            raise ValueError(
+                f"'{self.variant}' has no loss {', '.join(unfit)}; choose from {', '.join(usable)}"
+            )
+        if any(crop[2] % network.range_step for crop in self.crops):
+            raise ValueError(
+                f"the ranges of '{self.variant}' must be multiples of {network.range_step}"
+            )
+        if not (self.steps or self.minutes or self.epochs):
+            raise ValueError("the run has no end; set steps, minutes or epochs")
+        return self
+
+    @property
+    def reads_labels(self) -> bool:
+        return not UNSUPERVISED.issuperset(self.losses)
 
     @pydantic.field_validator("crops")
     @classmethod

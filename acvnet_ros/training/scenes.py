@@ -34,7 +34,9 @@ def _materials(rng: np.random.Generator, rows: NDArray[np.floating], view: View)
     out = np.zeros((count, r.MATERIAL_COLUMNS), np.float32)
     out[:, r.BASE] = rng.integers(textures.COUNT, size=count)
     out[:, r.BASE_SCALE] = texels * log_uniform(rng, 0.3, 2.2, count)
-    out[:, r.BASE_CONTRAST] = np.where(plain, log_uniform(rng, 0.01, 0.15, count), rng.uniform(0.25, 1, count))
+    out[:, r.BASE_CONTRAST] = np.where(
+        plain, log_uniform(rng, 0.01, 0.15, count), rng.uniform(0.25, 1, count)
+    )
     out[:, r.DETAIL] = rng.integers(textures.NOISES, size=count)
     out[:, r.DETAIL_SCALE] = texels * log_uniform(rng, 0.45, 2, count)
     out[:, r.DETAIL_CONTRAST] = log_uniform(rng, 0.06, 0.8, count) * np.where(plain, 0.2, 1)
@@ -67,7 +69,9 @@ def _lighting(rng: np.random.Generator, view: View, outdoors: bool) -> Floats:
     return light
 
 
-def generate(rng: np.random.Generator, height: int, width: int, max_disparity: int, colour: bool = False) -> tuple[Sample, Sample]:
+def generate(
+    rng: np.random.Generator, height: int, width: int, max_disparity: int, colour: bool = False
+) -> tuple[Sample, Sample]:
     """A new scene, and its mirror image with the cameras exchanged, photographed separately.
 
     In a few scenes, something is nearer than `max_disparity` allows.
@@ -79,8 +83,17 @@ def generate(rng: np.random.Generator, height: int, width: int, max_disparity: i
     floor = rng.uniform(0.8, 2) if outdoors else float(log_uniform(rng, 0.25, 1.6))
     cx = width / 2 + rng.uniform(-0.5, 0.5) * focal
     cy = height / 2 + rng.uniform(-0.19, 0.08) * focal
-    view = View(focal, cx, cy, height, width, floor * (rng.uniform(2.5, 4) if outdoors else rng.uniform(1.5, 4)))
-    largest = max_disparity * (rng.uniform(0.35, 1.1) if rng.random() < 0.7 else float(log_uniform(rng, 0.08, 0.4)))
+    view = View(
+        focal,
+        cx,
+        cy,
+        height,
+        width,
+        floor * (rng.uniform(2.5, 4) if outdoors else rng.uniform(1.5, 4)),
+    )
+    largest = max_disparity * (
+        rng.uniform(0.35, 1.1) if rng.random() < 0.7 else float(log_uniform(rng, 0.08, 0.4))
+    )
     baseline = largest * view.near / focal
 
     layout = arrange(rng, view, floor)
@@ -93,7 +106,9 @@ def generate(rng: np.random.Generator, height: int, width: int, max_disparity: i
     poses = tilt @ np.concatenate([_rotations(rows[:, 7:10]), rows[:, 1:4, None]], 2)
     library, spans = meshes.library()
     chosen = spans[rows[:, 0].astype(int), rng.integers(meshes.VARIANTS, size=len(rows))]
-    triangles, owners = r.place(library, chosen, poses.astype(np.float32), rows[:, 4:7].astype(np.float32))
+    triangles, owners = r.place(
+        library, chosen, poses.astype(np.float32), rows[:, 4:7].astype(np.float32)
+    )
     materials, light = _materials(rng, rows, view), _lighting(rng, view, outdoors)
     tints = log_uniform(rng, 0.5, 1.4, (len(rows), 3)).astype(np.float32)
 

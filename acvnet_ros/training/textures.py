@@ -39,15 +39,21 @@ def _leaves(rng: np.random.Generator) -> Map:
     image = np.full((SIZE, SIZE), rng.integers(256), np.uint8)
     count, kinds = int(np.exp(rng.uniform(1.5, 7))), rng.integers(0, 4, 2)
     radii = np.minimum(rng.uniform(2, 9) / rng.random(count) ** 0.6, 90).astype(int)
-    for radius, (x, y, value, other) in zip(radii, rng.integers(0, SIZE, (count, 4)).tolist(), strict=True):
+    for radius, (x, y, value, other) in zip(
+        radii, rng.integers(0, SIZE, (count, 4)).tolist(), strict=True
+    ):
         r, kind = int(radius), kinds[other % 2]
         if kind == 0:
-            cv2.ellipse(image, (x, y), (r, 1 + r * other // 256), x + y, 0, 360, value, -1, cv2.LINE_AA)
+            cv2.ellipse(
+                image, (x, y), (r, 1 + r * other // 256), x + y, 0, 360, value, -1, cv2.LINE_AA
+            )
         elif kind == 1:
             end = (x + int(5 * r * np.cos(other)), y + int(5 * r * np.sin(other)))
             cv2.line(image, (x, y), end, value, 1 + r // 12, cv2.LINE_AA)
         else:
-            cv2.rectangle(image, (x, y), (x + 2 * r, y + r * other // 64), value, -1 if other % 5 else 2)
+            cv2.rectangle(
+                image, (x, y), (x + 2 * r, y + r * other // 64), value, -1 if other % 5 else 2
+            )
     return image.astype(np.float32)
 
 
@@ -101,7 +107,17 @@ def _pyramid(texture: Map) -> NDArray[np.uint8]:
 def bank() -> NDArray[np.uint8]:
     """One row per texture: SIZE x SIZE texels, then each halved copy down to 2x2."""
     rng = np.random.default_rng(0)
-    makers = (_blotches, _leaves, _leaves, _leaves, _tiles, _tiles, _writing, _photograph, _photograph)
+    makers = (
+        _blotches,
+        _leaves,
+        _leaves,
+        _leaves,
+        _tiles,
+        _tiles,
+        _writing,
+        _photograph,
+        _photograph,
+    )
     textures = [_noise(rng) for _ in range(NOISES)]
     textures += [makers[k % len(makers)](rng) * rng.choice([-1, 1]) for k in range(COUNT - NOISES)]
     return np.stack([_pyramid(texture) for texture in textures])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 import os
 import subprocess
 import time
@@ -20,13 +21,13 @@ from acvnet_ros.files import replacing
 from acvnet_ros.models import quantisation, registry
 from acvnet_ros.models.base import StereoNetwork
 from acvnet_ros.models.layers import channels_last
-from acvnet_ros.training.batches import Batches
-from acvnet_ros.training.losses import LOSSES, Batch
+from acvnet_ros.training.batch import Batch
+from acvnet_ros.training.batches import Batches, pool_of
+from acvnet_ros.training.losses import LOSSES
 from acvnet_ros.training.muon import Muon
 from acvnet_ros.training.recipe import Recipe
 
 CHECKPOINT_VERSION = 1
-CHECKPOINT_SECONDS = 60
 WARM_UP_STEPS = 50
 
 
@@ -45,7 +46,9 @@ class Trainer:
         torch.manual_seed(recipe.seed)
         self.earlier = None
         if recipe.start:
-            start = weights.load(recipe.variant, None if recipe.start == "shipped" else recipe.start)
+            start = weights.load(
+                recipe.variant, None if recipe.start == "shipped" else recipe.start
+            )
             self.network: StereoNetwork = start.network
             self.earlier = start.history
         else:
@@ -55,11 +58,16 @@ class Trainer:
             chosen = name.startswith(tuple(recipe.only) or "")
             parameter.requires_grad_(chosen and not name.startswith(tuple(recipe.frozen)))
         self.parameters = [p for p in self.network.parameters() if p.requires_grad]
+        if not self.parameters:
+            raise InputError("The recipe's `only` and `frozen` leave nothing to train.")
         self.optimisers = self._optimisers()
         self._terms = torch.compile(self.terms, dynamic=False) if recipe.compile else self.terms
-        self.bfloat16 = (
-            torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+        native = (
+            torch.cuda.is_bf16_supported
+            if device.type == "cuda"
+            else torch.cpu._is_avx512_bf16_supported
         )
+        self.bfloat16 = recipe.bfloat16 and native()
 
     def _optimisers(self) -> list[torch.optim.Optimizer]:
         rate, decay = self.recipe.learning_rate, self.recipe.weight_decay
@@ -68,7 +76,21 @@ class Trainer:
         wide = [p.ndim > 1 and min(p.flatten(1).shape) >= 8 for p in self.parameters]
         kernels = [p for p, chosen in zip(self.parameters, wide, strict=True) if chosen]
         rest = [p for p, chosen in zip(self.parameters, wide, strict=True) if not chosen]
-        return [Muon(kernels, rate, decay), torch.optim.AdamW(rest, rate, (0.9, 0.99), weight_decay=0, fused=True)]
+        return [
+            Muon(kernels, rate, decay),
+            torch.optim.AdamW(rest, rate, (0.9, 0.99), weight_decay=0, fused=True),
+        ]
+
+    def progress(self) -> float:
+        """The share of the budget that is spent. All processes go by the first one's clock."""
+        shares = (
+            self.step / (self.recipe.steps or math.inf),
+            self.seconds / 60 / (self.recipe.minutes or math.inf),
+        )
+        share = torch.tensor(min(max(shares), 1.0), dtype=torch.float64, device=self.device)
+        if dist.is_initialized():
+            dist.broadcast(share, 0)
+        return float(share)
 
     def terms(self, batch: Batch) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
@@ -79,6 +101,10 @@ class Trainer:
     def learn(self, batch: Batch, progress: float) -> Tensor:
         """One step, skipped if its gradient is not finite. Returns the weighted loss terms."""
         self.network.train()
+        if self.recipe.fixed_norms:
+            for module in self.network.modules():
+                if isinstance(module, nn.BatchNorm2d | nn.BatchNorm3d):
+                    module.eval()
         terms = self._terms(batch.to(self.device))
         self.network.zero_grad()
         terms.sum().backward()
@@ -86,12 +112,16 @@ class Trainer:
             gradients = [p.grad for p in self.parameters if p.grad is not None]
             total = torch.cat([gradient.flatten() for gradient in gradients])
             dist.all_reduce(total)
-            for gradient, part in zip(gradients, total.split([g.numel() for g in gradients]), strict=True):
+            for gradient, part in zip(
+                gradients, total.split([g.numel() for g in gradients]), strict=True
+            ):
                 gradient.copy_(part.view(gradient.shape) / dist.get_world_size())
         self.step += 1
         if nn.utils.clip_grad_norm_(self.parameters, 5.0, foreach=True).isfinite():
             for optimiser in self.optimisers:
-                optimiser.param_groups[0]["lr"] = self.recipe.rate(progress) * min(1, self.step / WARM_UP_STEPS)
+                optimiser.param_groups[0]["lr"] = self.recipe.rate(progress) * min(
+                    1, self.step / WARM_UP_STEPS
+                )
                 optimiser.step()
         return terms.detach()
 
@@ -111,8 +141,13 @@ class Trainer:
     def resume(self, path: Path) -> None:
         try:
             state = torch.load(path, self.device, weights_only=True)
-            if state["format_version"] > CHECKPOINT_VERSION or state["variant"] != self.recipe.variant:
-                raise ValueError(f"it holds '{state['variant']}' in format {state['format_version']}")
+            if (
+                state["format_version"] > CHECKPOINT_VERSION
+                or state["variant"] != self.recipe.variant
+            ):
+                raise ValueError(
+                    f"it holds '{state['variant']}' in format {state['format_version']}"
+                )
             self.network.load_state_dict(state["network"])
             for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
                 optimiser.load_state_dict(saved)
@@ -131,9 +166,9 @@ class Trainer:
             for batch in (batches(step).to(self.device) for step in range(12)):
                 network(batch.left, batch.right, batch.max_disparity)
 
-        scales = quantisation.calibrate(network, run) if quantisation.quantisers(network) else {}
+        scales = quantisation.calibrate(network, run) if network.quantisable else {}
         history = {
-            "recipe": self.recipe.model_dump(),
+            "recipe": self.recipe.model_dump(mode="json"),
             "commit": self.commit,
             "steps": self.step,
             "minutes": round(self.seconds / 60, 1),
@@ -146,48 +181,76 @@ def train(recipe: Recipe, folder: Path, device: torch.device, workers: int = 0) 
     """Run or resume the recipe in `folder`, and return the weights file written there."""
     rank, world = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
     if recipe.batch % world:
-        raise InputError(f"A batch of {recipe.batch} cannot be shared by {world} processes. Change `batch`.")
+        raise InputError(
+            f"A batch of {recipe.batch} cannot be shared by {world} processes. Change `batch`."
+        )
+    pool = pool_of(recipe)
+    if recipe.epochs and not recipe.steps:
+        if not pool:
+            raise InputError(
+                "The recipe counts epochs, so it needs a data set. Give --data, or --steps."
+            )
+        recipe = recipe.model_copy(
+            update={"steps": math.ceil(recipe.epochs * len(pool) / recipe.batch)}
+        )
     if world > 1:
         if device.type == "cuda":
             device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
             torch.cuda.set_device(device)
         dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
-    cv2.setNumThreads(1)
+    folder.mkdir(parents=True, exist_ok=True)
     trainer = Trainer(recipe, device)
     checkpoint, result = folder / "checkpoint.pt", folder / f"{recipe.variant}.safetensors"
     if checkpoint.exists():
         trainer.resume(checkpoint)
-    batches = Batches(recipe, trainer.network.channels, rank, world)
-    steps = recipe.steps or float("inf")
-
-    def progress() -> float:
-        share = torch.tensor(max(trainer.step / steps, trainer.seconds / 60 / (recipe.minutes or float("inf"))), device=device)
-        if world > 1:
-            dist.broadcast(share, 0)
-        return float(share)
-
-    loader = torch.utils.data.DataLoader(batches, None, sampler=itertools.count(trainer.step), num_workers=workers)
-    layout = "{percentage:3.0f}% |{bar}| {elapsed}<{remaining}{postfix}"
-    with tqdm(total=1.0, initial=min(progress(), 1), bar_format=layout, disable=rank > 0, mininterval=5, smoothing=0) as bar:
-        saved = last = time.monotonic()
-        average = None
-        for batch in loader:
-            if (share := progress()) >= 1:
-                break
-            terms = trainer.learn(batch, share).nan_to_num()
-            average = terms if average is None else average.lerp(terms, 0.01)
-            now = time.monotonic()
-            trainer.seconds, last = trainer.seconds + now - last, now
-            figures = (f"{name} {value:.3f}" for name, value in zip(recipe.losses, average.tolist(), strict=True))
-            bar.set_postfix_str(f"step {trainer.step}, {', '.join(figures)}", refresh=False)
-            bar.update(share - bar.n)
-            if rank == 0 and now - saved > CHECKPOINT_SECONDS:
-                trainer.save(checkpoint)
-                saved = now
-        bar.update(1 - bar.n)
+    batches = Batches(recipe, trainer.network.channels, pool, rank, world)
+    run(trainer, batches, checkpoint if rank == 0 else None, workers, quiet=rank > 0)
     if rank == 0:
-        trainer.save(checkpoint)
         weights.save(trainer.finish(batches.__getitem__), result)
     if world > 1:
         dist.destroy_process_group()
     return result
+
+
+def run(
+    trainer: Trainer,
+    batches: Batches,
+    checkpoint: Path | None,
+    workers: int = 0,
+    quiet: bool = False,
+) -> None:
+    """Take steps until the budget is spent."""
+    cv2.setNumThreads(1)
+    loader = torch.utils.data.DataLoader(
+        batches, None, sampler=itertools.count(trainer.step), num_workers=workers
+    )
+    layout = "{percentage:3.0f}% |{bar}| {elapsed}<{remaining}{postfix}"
+    saved = last = time.monotonic()
+    average = None
+    with tqdm(
+        total=1.0,
+        initial=trainer.progress(),
+        bar_format=layout,
+        disable=quiet,
+        mininterval=2,
+        smoothing=0,
+    ) as bar:
+        for batch in loader:
+            share = trainer.progress()
+            bar.update(share - bar.n)
+            if share >= 1:
+                break
+            terms = trainer.learn(batch, share).nan_to_num()
+            average = terms if average is None else average.lerp(terms, max(0.01, 1 / trainer.step))
+            figures = (
+                f"{name} {value:.3f}"
+                for name, value in zip(trainer.recipe.losses, average.tolist(), strict=True)
+            )
+            bar.set_postfix_str(f"step {trainer.step}, {', '.join(figures)}", refresh=False)
+            now = time.monotonic()
+            trainer.seconds, last = trainer.seconds + now - last, now
+            if checkpoint and now - saved > trainer.recipe.checkpoint_seconds:
+                trainer.save(checkpoint)
+                saved = now
+    if checkpoint:
+        trainer.save(checkpoint)

@@ -15,6 +15,7 @@ from acvnet_ros.errors import InputError
 from acvnet_ros.files import replacing
 from acvnet_ros.models import registry
 from acvnet_ros.models.base import StereoNetwork
+from acvnet_ros.weights import published
 
 FORMAT_VERSION = 1
 
@@ -58,12 +59,16 @@ def load(variant: str | None, path: str | Path | None = None) -> Weights:
     chosen = registry.variant("fast" if variant is None else variant)
     if not path:
         if chosen.source != registry.SHIPPED:
-            raise InputError(f"'{variant}' has no shipped weights. Set `weights` to {chosen.source}.")
+            raise InputError(
+                f"'{variant}' has no shipped weights. Set `weights` to {chosen.source}."
+            )
         path = Path(__file__).with_name(f"{variant or 'fast'}.safetensors")
     path = Path(path).expanduser()
     if not path.is_file():
         raise InputError(f"There is no weights file at {path}. Check the path in `weights`.")
-    weights = _read(path)
+    with path.open("rb") as file:
+        from_torch = file.read(2) in (b"PK", b"\x80\x02") and path.suffix != ".safetensors"
+    weights = Weights(*published.read(path)) if from_torch else _read(path)
     if variant not in (None, weights.variant):
         raise InputError(
             f"{path} holds '{weights.variant}' weights, not '{variant}'. "

@@ -1,0 +1,3 @@
+from acvnet_ros.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,77 @@
+"""acvnet doctor"""
+
+import argparse
+import importlib.util
+import os
+import shlex
+
+import numpy as np
+
+from acvnet_ros.cli import options, sources
+from acvnet_ros.errors import InputError
+from acvnet_ros.pipeline import Pipeline, configure
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seconds",
+        type=float,
+        default=3,
+        help="How long to look for a camera, and to listen to it. Default: 3.",
+    )
+    options.add_topics(parser)
+    options.add_camera(parser)
+
+
+def _say(level: str, text: str) -> None:
+    print(f"{level:8}{text}")
+
+
+def _check_install(arguments: argparse.Namespace) -> None:
+    given = {
+        name: value
+        for name, value in options.given(arguments).items()
+        if name in ("model_variant", "weights", "device")
+    }
+    matcher = Pipeline(configure(given)).matcher
+    left, right, truth = sources.motorcycle()
+    error = float(np.nanmedian(np.abs(matcher(left, right).disparity - truth)))
+    if not error < 1:
+        raise InputError(
+            f"{matcher.description} is off by {error:.1f} px on a known pair. Check the weights, or try device cpu."
+        )
+    _say("ok", f"{matcher.description} matches a known pair within {error:.2f} px.")
+    if not importlib.util.find_spec("rclpy"):
+        raise InputError(
+            "ROS 2 is not found. Source it, as in `. /opt/ros/jazzy/setup.bash`. Images and bags work without it."
+        )
+    _say("ok", f"ROS 2 {os.environ.get('ROS_DISTRO', '')}".strip() + " is found.")
+    if not importlib.util.find_spec("acvnet_ros.msg"):
+        _say(
+            "note",
+            "There is no colcon build, so `ros2 launch` and the `stats` topic are not available.",
+        )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    try:
+        _check_install(arguments)
+        from acvnet_ros.ros.probe import examine  # needs rclpy
+
+        findings = examine(
+            options.given(arguments), arguments.left, arguments.right, arguments.seconds
+        )
+    except InputError as error:
+        _say("PROBLEM", str(error))
+        return 1
+    for level, texts in (
+        ("ok", findings.facts),
+        ("warning", findings.warnings),
+        ("PROBLEM", findings.problems),
+    ):
+        for text in texts:
+            _say(level, text)
+    words = [f"{name}:={value}" for name, value in findings.launch_arguments.items()]
+    print(f"\n{'Once that is mended, start' if findings.problems else 'Start'} the node with:")
+    print("  " + shlex.join(["ros2", "launch", "acvnet_ros", "stereo.launch.py", *words]))
+    return int(bool(findings.problems))

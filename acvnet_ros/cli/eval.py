@@ -1,0 +1,87 @@
+"""acvnet eval"""
+
+import argparse
+import json
+import logging
+from pathlib import Path
+
+from tqdm import tqdm
+
+from acvnet_ros.cli import options
+from acvnet_ros.errors import InputError
+from acvnet_ros.files import replacing
+from acvnet_ros.pipeline import Pipeline, configure
+from acvnet_ros.training import datasets
+from acvnet_ros.training.evaluation import Evaluation
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folders",
+        type=Path,
+        nargs="+",
+        metavar="FOLDER",
+        help="Data sets, or a folder that holds some.",
+    )
+    parser.add_argument(
+        "--output", "-o", type=Path, metavar="DIR", help="Write results.json and report.html here."
+    )
+    options.add_settings(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    given = options.given(arguments)
+    settings = configure(given)
+    scenes = [scene for folder in arguments.folders for scene in datasets.find(folder)]
+    if any(scene.data_set == "sceneflow_test" for scene in scenes):
+        scenes = [scene for scene in scenes if scene.data_set != "sceneflow"]
+    reach = settings.max_disparity if "max_disparity" in given else None
+    evaluation, failed = Evaluation(Pipeline(settings).matcher, reach, bool(arguments.output)), 0
+    for scene in tqdm(scenes, disable=None, unit="scene"):
+        try:
+            evaluation.add(scene)
+        except InputError as error:
+            failed += 1
+            logging.getLogger(__name__).warning("Skipped %s. %s", scene.name, error)
+
+    summary = evaluation.summary()
+    rows = []
+    for name, entry in summary["sets"].items():
+        measure, ours, sgbm = entry["measure"], entry["ours"], entry["sgbm"]
+        columns = {
+            measure: 2,
+            f"noc_{measure}": 2,
+            "density": 1,
+            "published_d1": 2,
+            "near_points": 0,
+        }
+        cells = [
+            " / ".join(f"{side.get(key, float('nan')):.{digits}f}" for side in (ours, sgbm))
+            for key, digits in columns.items()
+        ]
+        ratio = f"{ours[measure] / sgbm[measure]:.2f}" if sgbm[measure] else ""
+        rows.append([name, len(entry["scenes"]), entry["title"], cells[0], ratio, *cells[1:]])
+    print("Ours / SGBM, averaged over scenes:")
+    options.print_table(
+        [
+            "set",
+            "scenes",
+            "measure",
+            "all pixels",
+            "ratio",
+            "not occluded",
+            "published, %",
+            "their D1, %",
+            "20 % too near",
+        ],
+        rows,
+    )
+    if arguments.output:
+        for name, text in (
+            ("results.json", json.dumps(summary, indent=1)),
+            ("report.html", evaluation.html()),
+        ):
+            with replacing(arguments.output / name) as partial:
+                partial.write_text(text, encoding="utf-8")
+        print(f"Wrote results.json and report.html to {arguments.output}.")
+    return int(failed > 0)

@@ -1,0 +1,12 @@
+# Stage 2 of 3: all but the attention. Give --data, and stage 1's weights as --start.
+variant: acvnet
+crops: [[256, 512, 192]]
+batch: 8
+optimiser: adam
+learning_rate: 0.001
+weight_decay: 0.0
+decay: 0.0
+epochs: 64
+halvings: [0.3125, 0.5, 0.625, 0.75, 0.875]  # after epochs 20, 32, 40, 48 and 56
+frozen: [features, attention]
+losses: {smooth_l1: 1.0}

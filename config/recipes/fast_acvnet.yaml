@@ -1,0 +1,6 @@
+# `fast_acvnet` at full size on its paper's loss, for a GPU. Add --data to train on a data set.
+variant: fast_acvnet
+crops: [[256, 512, 192]]
+batch: 8
+steps: 200000
+losses: {smooth_l1: 1.0}
