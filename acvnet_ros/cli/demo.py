@@ -62,7 +62,8 @@ def _from_aside(cloud: np.ndarray, camera: StereoCamera) -> images.Image:
     points = np.stack([cloud[axis] for axis in "xyz"], 1)
     centre = np.array([0.15, 0, np.median(points[:, 2])])
     x, y, z = (
-        (points - centre) @ cv2.Rodrigues(np.array([0.15, -0.35, 0]))[0].T + (0, 0, centre[2] * 1.15)
+        (points - centre) @ cv2.Rodrigues(np.array([0.15, -0.35, 0]))[0].T
+        + (0, 0, centre[2] * 1.15)
     ).T
     u, v = (x / z * camera.fx + width / 2).astype(int), (y / z * camera.fy + height / 2).astype(int)
     order = np.argsort(-z)

@@ -1,4 +1,4 @@
-"""Random arrangements of shapes: rooms, streets, and clutter in mid-air.
+"""Random arrangements of shapes: rooms, shelves, streets, and clutter in mid-air.
 
 The world has x right, y down and z forward, in metres, with the left camera at its origin.
 """
@@ -38,7 +38,7 @@ class Layout:
     """Rows of instances: shape, centre (3), half size (3), turns about x, y, z, and surface."""
 
     #: Kinds of surface.
-    ANY, FLOOR, WALL, GLOSSY, LEAVES = range(5)
+    ANY, FLOOR, WALL, GLOSSY, LEAVES, PAINTED = range(6)
 
     def __init__(self) -> None:
         self.rows: list[Array] = []
@@ -171,6 +171,72 @@ def room(rng: np.random.Generator, view: View, floor: float) -> Layout:
     _stand(layout, rng, view, floor, far, _pick(rng, count, m.pole, m.box), halves, yaw)
     _scatter(layout, rng, view, far, int(rng.integers(0, 7)))
     return layout
+
+
+def shelves(rng: np.random.Generator, view: View, floor: float) -> Layout:
+    """A wall, often blank, with boards and crowds of things just in front of it."""
+    layout, yaw = Layout(), rng.normal(0, 0.35)
+    wall = view.near * float(log_uniform(rng, 1.3, 4))
+    middle = view.rays(rng, 8).mean(0) * wall
+    across, down = 0.6 * wall / view.focal * np.array([view.width, view.height])
+    pixel = wall / view.focal
+    deep = wall * float(log_uniform(rng, 0.03, 0.16))
+
+    def at(x: ArrayLike, y: ArrayLike, out: ArrayLike) -> Array:
+        return middle + _along(yaw, x, y, -np.asarray(out))
+
+    paint = Layout.PAINTED if rng.random() < 0.7 else Layout.WALL
+    layout.add(BOX, at(0, 0, -1), (wall * 6, wall * 6, 1), (0, yaw, 0), paint)
+    if rng.random() < 0.4:  # a corner, or a sloping ceiling
+        turn = (
+            (0, yaw + rng.choice([-1, 1]) * rng.uniform(0.6, 1.4), 0)
+            if rng.random() < 0.5
+            else (rng.uniform(0.4, 1.3), yaw, rng.normal(0, 0.2))
+        )
+        layout.add(
+            BOX,
+            at(rng.uniform(-across, across), -rng.uniform(0.2, 1) * down, 0),
+            (wall * 0.45, wall * 0.45, pixel),
+            turn,
+            paint,
+        )
+    for y in np.arange(-down, down, pixel * rng.uniform(55, 190)) + pixel * rng.uniform(0, 60):
+        if rng.random() < 0.75:
+            board = (across * rng.uniform(0.4, 2), pixel * rng.uniform(1.5, 7), deep)
+            layout.add(
+                BOX,
+                at(rng.normal(0, across / 3), y, deep),
+                board,
+                (0, yaw, 0),
+                rng.choice([Layout.ANY, Layout.PAINTED]),
+            )
+        count = rng.integers(0, 9)
+        halves = pixel * log_uniform(rng, (4, 8, 4), (45, 45, 30), (count, 3))
+        spots = at(
+            rng.uniform(-across, across, count),
+            y - halves[:, 1],
+            deep * rng.uniform(0.3, 1.8, count),
+        )
+        shapes = _pick(
+            rng, count, m.box, m.box, m.box, m.vase, m.vase, m.blob, m.furniture, m.fence, m.foliage
+        )
+        layout.add(shapes, spots, halves, (0, yaw + rng.normal(0, 0.3), 0))
+    _scatter(layout, rng, view, wall, int(rng.choice([0, 2, 6])))
+    return layout
+
+
+def wires(layout: Layout, rng: np.random.Generator, view: View) -> None:
+    """Add ropes, rails and legs, a few pixels thick, at any angle."""
+    count = rng.integers(1, 7)
+    depth = view.near * log_uniform(rng, 1.05, 3, (count, 1))
+    thickness = log_uniform(rng, 1.2, 6, (count, 1))
+    halves = (
+        (thickness * (1, 0, 1) + log_uniform(rng, 40, 250, (count, 1)) * (0, 1, 0))
+        * depth
+        / view.focal
+    )
+    turns = rng.normal(0, (0.15, 0, 1.2), (count, 3)) * rng.choice([0.05, 1], (count, 1))
+    layout.add(_pick(rng, count, m.pole), view.rays(rng, count) * depth, halves, turns)
 
 
 def street(rng: np.random.Generator, view: View, floor: float) -> Layout:

@@ -19,7 +19,10 @@ SAMPLES = 3
     EMISSION, MATERIAL_COLUMNS,
 ) = range(11)  # fmt: skip
 #: Entries of a scene's lighting. The direction to the light takes the first three.
-AMBIENT, SHADOW, SHADOW_SCALE, SHADOW_DEPTH, SURROUND, SKY, LIGHT_ENTRIES = range(3, 10)
+(
+    AMBIENT, SHADOW, SHADOW_SCALE, SHADOW_DEPTH, FALLOFF, FALLOFF_MAP, FALLOFF_SCALE, SURROUND, SKY,
+    LIGHT_ENTRIES,
+) = range(3, 13)  # fmt: skip
 
 Floats = NDArray[np.float32]
 _compiled = njit(cache=True, fastmath=True, error_model="numpy")
@@ -178,6 +181,11 @@ def _radiance(
             max(pattern * f32(4) + f32(0.5), f32(0)), f32(1)
         )
     value = albedo * (light[AMBIENT] * (f32(1) + f32(0.4) * lit) + direct + materials[m, EMISSION])
+
+    # Light is brighter in some places than in others, which is all that a blank wall shows.
+    s = light[FALLOFF_SCALE] * z
+    place_u, place_v = (rx + f32(0.4)) * s + camera[3] * light[FALLOFF_SCALE], (ry + f32(0.3)) * s
+    value *= f32(1) + light[FALLOFF] * _lookup(bank, light[FALLOFF_MAP], place_u, place_v, 0)
 
     if (
         materials[m, GLOSS] > 0

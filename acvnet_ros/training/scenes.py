@@ -1,5 +1,8 @@
 """Random 3D scenes, rendered as stereo pairs with exact disparity and occlusion."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +48,10 @@ def _materials(rng: np.random.Generator, rows: NDArray[np.floating], view: View)
     out[:, r.GLOSS] = log_uniform(rng, 0.005, 0.15, count) * (rng.random(count) < 0.25)
     out[:, r.EMISSION] = rng.uniform(0, 4, count) * (rng.random(count) < 0.02)
 
+    painted = (surface == Layout.PAINTED) | (plain & (rng.random(count) < 0.4))
+    out[painted, r.BASE_CONTRAST] = log_uniform(rng, 0.002, 0.03, int(painted.sum()))
+    out[painted, r.DETAIL_CONTRAST] = log_uniform(rng, 0.002, 0.04, int(painted.sum()))
+
     leaves, glossy = surface == Layout.LEAVES, surface == Layout.GLOSSY
     out[leaves, r.DETAIL_CONTRAST] = rng.uniform(0.4, 1)
     out[leaves, r.ALBEDO] *= 0.6
@@ -64,40 +71,57 @@ def _lighting(rng: np.random.Generator, view: View, outdoors: bool) -> Floats:
     light[r.SHADOW] = rng.integers(textures.COUNT if rng.random() < 0.3 else textures.NOISES)
     light[r.SHADOW_SCALE] = view.focal / view.near * log_uniform(rng, 0.005, 0.1)
     light[r.SHADOW_DEPTH] = rng.uniform(0.3, 1) * (rng.random() < (0.6 if outdoors else 0.3))
+    light[r.FALLOFF] = rng.uniform(0, 0.9)
+    light[r.FALLOFF_MAP] = rng.integers(textures.NOISES)
+    light[r.FALLOFF_SCALE] = view.focal / view.near * log_uniform(rng, 0.002, 0.015)
     light[r.SURROUND] = rng.integers(textures.COUNT)
     light[r.SKY] = log_uniform(rng, 0.5, 5)
     return light
 
 
-def generate(
-    rng: np.random.Generator, height: int, width: int, max_disparity: int, colour: bool = False
-) -> tuple[Sample, Sample]:
-    """A new scene, and its mirror image with the cameras exchanged, photographed separately.
+@dataclass(frozen=True)
+class _Stage:
+    """A layout's triangles, as the left camera sees them."""
 
-    In a few scenes, something is nearer than `max_disparity` allows.
-    """
-    arrange = (layouts.clutter, layouts.room, layouts.street)[rng.choice(3, p=[0.3, 0.38, 0.32])]
+    view: View
+    baseline: float
+    outdoors: bool
+    rows: NDArray[np.floating]
+    triangles: Floats
+    owners: NDArray[np.int32]
+
+    def camera(self, position: float, shrink: float = 1) -> Floats:
+        view = self.view
+        return np.array(
+            [view.focal * shrink, view.cx * shrink, view.cy * shrink, position], np.float32
+        )
+
+    def is_dull(self) -> bool:
+        """Whether a thumbnail shows hardly any outlines, as when one thing hides the rest."""
+        size = self.view.height // 8, self.view.width // 8
+        nearest = r.rasterise(self.triangles, self.camera(0, 1 / 8), *size)[0]
+        instances = self.owners[nearest[:, :: r.SAMPLES]]
+        return bool((instances[:, 1:] != instances[:, :-1]).mean() < 0.07)
+
+
+def _stage(
+    rng: np.random.Generator, arrange: Callable, height: int, width: int, max_disparity: int
+) -> _Stage:
     outdoors = arrange is layouts.street
     # The image is a window on a larger one, and `floor` is the camera's height above the ground.
     focal = float(log_uniform(rng, 300, 900))
     floor = rng.uniform(0.8, 2) if outdoors else float(log_uniform(rng, 0.25, 1.6))
     cx = width / 2 + rng.uniform(-0.5, 0.5) * focal
     cy = height / 2 + rng.uniform(-0.19, 0.08) * focal
-    view = View(
-        focal,
-        cx,
-        cy,
-        height,
-        width,
-        floor * (rng.uniform(2.5, 4) if outdoors else rng.uniform(1.5, 4)),
-    )
-    largest = max_disparity * (
-        rng.uniform(0.35, 1.1) if rng.random() < 0.7 else float(log_uniform(rng, 0.08, 0.4))
-    )
-    baseline = largest * view.near / focal
+    near = floor * rng.uniform(2.5 if outdoors else 1.5, 4)
+    view = View(focal, cx, cy, height, width, near)
+    share = rng.uniform(0.35, 1.1) if rng.random() < 0.7 else float(log_uniform(rng, 0.08, 0.4))
+    baseline = share * max_disparity * near / focal
 
     layout = arrange(rng, view, floor)
-    if rng.random() < 0.04:
+    if rng.random() < 0.3:
+        layouts.wires(layout, rng, view)
+    if rng.random() < 0.05:  # something nearer than the range allows
         depth = focal * baseline / (max_disparity * rng.uniform(1.05, 2))
         halves = depth / focal * width * rng.uniform(0.05, 0.4, 3) * (1, 1, 0.05)
         layout.add(layouts.BOX, view.rays(rng, 1) * depth, halves, rng.normal(0, 0.15, 3))
@@ -109,25 +133,43 @@ def generate(
     triangles, owners = r.place(
         library, chosen, poses.astype(np.float32), rows[:, 4:7].astype(np.float32)
     )
-    materials, light = _materials(rng, rows, view), _lighting(rng, view, outdoors)
-    tints = log_uniform(rng, 0.5, 1.4, (len(rows), 3)).astype(np.float32)
+    return _Stage(view, baseline, outdoors, rows, triangles, owners)
 
-    views, disparities, instances = [], [], []
-    for position in (0, baseline):
-        camera = np.array([focal, cx, cy, position], np.float32)
-        nearest, nearness, planes = r.rasterise(triangles, camera, height, width)
+
+def generate(
+    rng: np.random.Generator, height: int, width: int, max_disparity: int, colour: bool = False
+) -> tuple[Sample, Sample]:
+    """A new scene, and its mirror image with the cameras exchanged, photographed separately."""
+    kinds = layouts.clutter, layouts.room, layouts.shelves, layouts.street
+    arrange = kinds[rng.choice(4, p=[0.24, 0.29, 0.25, 0.22])]
+    stage = _stage(rng, arrange, height, width, max_disparity)
+    while rng.random() < 0.85 and stage.is_dull():
+        stage = _stage(rng, arrange, height, width, max_disparity)
+    materials, light = (
+        _materials(rng, stage.rows, stage.view),
+        _lighting(rng, stage.view, stage.outdoors),
+    )
+    tints = log_uniform(rng, 0.5, 1.4, (len(stage.rows), 3)).astype(np.float32)
+
+    views, disparities, nearest_triangles = [], [], []
+    centres = np.s_[:, r.SAMPLES // 2 :: r.SAMPLES]
+    for camera in (stage.camera(0), stage.camera(stage.baseline)):
+        nearest, nearness, planes = r.rasterise(stage.triangles, camera, height, width)
         views.append(np.empty((height, width), np.float32))
-        r.shade(nearest, planes, owners, materials, camera, light, textures.bank(), views[-1])
-        centres = np.s_[:, r.SAMPLES // 2 :: r.SAMPLES]
-        disparities.append(nearness[centres] * np.float32(focal * baseline))
-        instances.append(nearest[centres])
-        if rng.random() < 0.04:  # the light changes between the views
+        r.shade(nearest, planes, stage.owners, materials, camera, light, textures.bank(), views[-1])
+        disparities.append(nearness[centres] * np.float32(stage.view.focal * stage.baseline))
+        nearest_triangles.append(nearest[centres])
+        if rng.random() < 0.06:  # the light changes between the views
             light[:3] += rng.normal(0, 0.3, 3)
+            light[r.FALLOFF_MAP] = rng.integers(textures.NOISES)
 
-    if not outdoors and rng.random() < 0.1:
+    if not stage.outdoors and rng.random() < 0.08:
         defects.project_dots(rng, views, disparities)
     if colour:
-        views = [v[..., None] * tints[owners[i]] for v, i in zip(views, instances, strict=True)]
+        views = [
+            v[..., None] * tints[stage.owners[t]]
+            for v, t in zip(views, nearest_triangles, strict=True)
+        ]
     mirrored = [[cv2.flip(x, 1) for x in pair[::-1]] for pair in (views, disparities)]
     return _sample(rng, views, disparities), _sample(rng, *mirrored)
 
@@ -137,7 +179,14 @@ def _sample(rng: np.random.Generator, views: list[Floats], disparities: list[Flo
     if rng.random() < 0.01:  # exchanged or unrelated views, in which nothing is to be trusted
         left, right = (right, left) if rng.random() < 0.5 else (left, cv2.flip(right, -1))
         return Sample(left, right, disparities[0] * np.nan, np.zeros(left.shape[:2], bool))
-    return Sample(left, right, disparities[0], _visible(*disparities))
+    # The sky gets no label: a network that learns "blank is far" takes a white wall for free space.
+    solid = disparities[0] > 0
+    return Sample(
+        left,
+        right,
+        np.where(solid, disparities[0], np.float32("nan")),
+        _visible(*disparities) & solid,
+    )
 
 
 def _visible(left: Floats, right: Floats) -> NDArray[np.bool_]:
