@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -253,3 +254,24 @@ def read_parameter_file(path: Path, namespace: str | None = None) -> dict[str, A
             f"{path} has no parameters for this node. Put them under `/**:` and `ros__parameters:`."
         )
     return general | specific
+
+
+def table() -> str:
+    """The parameters as the Markdown table in docs/node.md."""
+    lines = ["| Parameter | Default | Limits | Meaning |", "|---|---|---|---|"]
+    for name, field in FIELDS.items():
+        bounds = [
+            f"{sign} {getattr(bound, key)}"
+            for bound in field.metadata
+            for key, sign in (("ge", "≥"), ("gt", ">"), ("le", "≤"))
+            if hasattr(bound, key)
+        ]
+        mark = " †" if name in AT_START else ""
+        lines.append(
+            f"| `{name}`{mark} | `{json.dumps(field.default)}` | {', '.join(bounds)} | {field.description} |"
+        )
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(table())

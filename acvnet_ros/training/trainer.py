@@ -155,7 +155,7 @@ class Trainer:
         except Exception as error:
             raise InputError(
                 f"Cannot resume from {path}: it is damaged or belongs to another recipe "
-                f"({str(error).splitlines()[0]}). Choose another --output, or delete that file."
+                f"({error!r:.200}). Choose another --output, or delete that file."
             ) from error
 
     def finish(self, batches: Callable[[int], Batch]) -> weights.Weights:

@@ -1,0 +1,57 @@
+"""The commands that speak over topics."""
+
+import subprocess
+import sys
+
+import cv2
+import pytest
+from rclpy.serialization import deserialize_message
+
+from acvnet_ros.ros import outputs
+from acvnet_ros.ros.publishers import message_class
+from test import bags, scenes
+
+ACVNET = [sys.executable, "-m", "acvnet_ros"]
+
+
+def test_demo(tmp_path):
+    said = subprocess.run(
+        [*ACVNET, "demo", "--seconds", "0.2", "-o", tmp_path / "demo.png"],
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
+    assert float(said.split("median ")[1].split("%")[0]) < 1
+    assert cv2.imread(str(tmp_path / "demo.png")).shape == (528, 3 * 741, 3)
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_doctor_tries_a_live_camera(start, swapped):
+    rig = start(start=False)
+    left, right, _ = scenes.box_and_wall()
+    send = rig.sender(right, left) if swapped else rig.sender()
+    with subprocess.Popen(
+        [*ACVNET, "doctor", "--seconds", "1.5"], stdout=subprocess.PIPE, text=True
+    ) as doctor:
+        rig.until(lambda: doctor.poll() is not None, send)
+        said = doctor.stdout.read()
+    assert (doctor.returncode, "swapped" in said) == (int(swapped), swapped), said
+    assert "baseline 0.1000 m" in said
+    assert f"stereo.launch.py left_image:={rig.namespace}/left/image_rect" in said
+
+
+def test_bag_and_node_give_the_same_output(start, acvnet, tmp_path):
+    parameters = {"max_disparity": 96, "scan_frame": "level", "camera_height": 1.0}
+    (tmp_path / "params.yaml").write_text(f"/**:\n  ros__parameters: {parameters}\n")
+    live = dict(zip(outputs.OUTPUTS, start(**parameters).ask(*outputs.OUTPUTS), strict=True))
+    stamp = live["scan"].header.stamp
+    bags.record(tmp_path / "in", [stamp.sec * 10**9 + stamp.nanosec])
+    acvnet("bag", tmp_path / "in", tmp_path / "out", "--params-file", tmp_path / "params.yaml")
+    stored = bags.contents(tmp_path / "out", raw=True)
+    for topic, output in outputs.OUTPUTS.items():
+        (data,) = stored[f"/{topic}"]
+        recorded = deserialize_message(bytes(data), message_class(output.type))
+        if topic == "scan":  # NaN equals nothing
+            assert recorded.ranges.tobytes() == live[topic].ranges.tobytes()
+            recorded.ranges = live[topic].ranges = []
+        assert recorded == live[topic], topic

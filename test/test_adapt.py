@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from acvnet_ros import StereoMatcher, weights
+from acvnet_ros.geometry import images
+from acvnet_ros.training import adaptation, trainer
+from test import bags, scenes
+from test.examples import documented
+
+PAIRS = [
+    [x[100 + 9 * k : 196 + 9 * k, 200:424].copy() for x in scenes.box_and_wall()[:2]]
+    for k in range(5)
+]
+QUICK = ("--minutes", 0.02, "--model-variant", "lite", "--max-disparity", 64)
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_pseudo_labels_are_right_and_leave_out_occlusions():
+    sample, mirrored = adaptation.pseudo_labelled(StereoMatcher("lite", 64, "cpu"), PAIRS[4])
+    truth = 50 / scenes.box_and_wall()[2][136:232, 200:424]
+    assert np.isfinite(sample.disparity).mean() > 0.6
+    assert np.nanpercentile(np.abs(sample.disparity - truth), 95) < 1
+    assert np.isfinite(sample.disparity[40:, 24:42]).mean() < 0.05
+    assert np.array_equal(mirrored.left, PAIRS[4][1][:, ::-1])
+
+
+def test_a_long_recording_is_thinned_evenly():
+    kept = adaptation.spread(range(5000))
+    assert kept == list(range(0, 5000, 32))
+
+
+def test_weights_that_were_made_worse_are_adapted_back_from_a_bag(acvnet, tmp_path):
+    biased = weights.load("lite")
+    biased.network.cost.conv.bias.data[4:6] += 0.5  # everything comes out a little too near
+    weights.save(biased, tmp_path / "biased.safetensors")
+    bags.record(tmp_path / "drive", [10**9 + k * 10**8 for k in range(5)], pairs=PAIRS, infos=[])
+    said = acvnet(
+        *documented("adapt", 0), *QUICK, "--minutes", 0.15, "--weights", "biased.safetensors"
+    )
+    assert "holding 1 back" in said
+    assert images.read(tmp_path / "my_camera.png").shape[1] == 3 * 640
+    assert weights.load("lite", "my_camera.safetensors").history["steps"] > 0
+
+
+def test_no_weights_are_written_if_the_held_back_pairs_got_worse(acvnet, tmp_path, monkeypatch):
+    def spoil(student, *_):
+        student.network.cost.conv.bias.data[4:6] += 2
+
+    monkeypatch.setattr(trainer, "run", spoil)
+    for k, pair in enumerate(PAIRS):
+        for side, view in zip(("left", "right"), pair, strict=True):
+            images.write(tmp_path / side / f"{k}.png", view)
+    assert "got worse" in acvnet(
+        "adapt", "left", "right", "-o", "mine.safetensors", *QUICK, status=1
+    )
+    assert not (tmp_path / "mine.safetensors").exists()

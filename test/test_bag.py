@@ -1,0 +1,131 @@
+import cv2
+import numpy as np
+import pytest
+
+from acvnet_ros.pipeline import Pipeline
+from acvnet_ros.ros import outputs, topics
+from test import bags, scenes
+from test.examples import documented
+from test.lenses import distorted
+
+STAMPS = [10**9 + k * 10**8 for k in range(4)]
+QUICK = ("--topics", "depth/image")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "compressed"), [("mcap", False), ("sqlite3", True), ("ros1", False), ("ros1", True)]
+)
+def test_every_pair_and_transform_reaches_the_new_bag(acvnet, tmp_path, kind, compressed):
+    source = tmp_path / ("in.bag" if kind == "ros1" else "in")
+    bags.record(source, STAMPS, kind, compressed=compressed)
+    acvnet("bag", source, "out", *QUICK)
+    found = bags.contents(tmp_path / "out")
+    assert [m.header for m in found["/depth/image"]] == [
+        outputs.header(stamp, "left_optical") for stamp in STAMPS
+    ]
+    scenes.assert_box_and_wall(bags.depth(found["/depth/image"][0]))
+    assert [
+        m.transforms[0].transform.translation.z for m in found["/tf"] + found["/tf_static"]
+    ] == [0.4] * 5
+    assert "durability: 1" in (tmp_path / "out/metadata.yaml").read_text()
+
+
+def test_the_documented_example_writes_all_topics_and_a_video_but_never_twice(acvnet, tmp_path):
+    bags.record(tmp_path / "drive", STAMPS)
+    acvnet(*documented("bag", 0))
+    assert set(bags.contents(tmp_path / "drive_depth")) == {
+        f"/{t}" for t in (*outputs.OUTPUTS, "tf", "tf_static")
+    } - {"/scan"}
+    video = cv2.VideoCapture("preview.mp4")
+    assert (video.get(cv2.CAP_PROP_FRAME_COUNT), video.read()[1].shape) == (4, (480, 1280, 3))
+    assert "never overwritten" in acvnet(*documented("bag", 0), status=1)
+
+
+def test_raw_images_are_recognised_and_rectified(acvnet, tmp_path):
+    raw, infos = zip(
+        *(
+            distorted(x, info, "plumb_bob")
+            for x, info in zip(scenes.box_and_wall(), scenes.infos(), strict=False)
+        ),
+        strict=True,
+    )
+    bags.record(tmp_path / "in", STAMPS[:1], pairs=[raw], infos=infos, image="image_raw")
+    acvnet("bag", "in", "out", *QUICK)
+    assert np.nanmedian(
+        bags.depth(bags.contents(tmp_path / "out")["/depth/image"][0])[scenes.WALL]
+    ) == pytest.approx(2, rel=0.01)
+
+
+def test_two_cameras_are_listed_and_one_can_be_chosen(acvnet, tmp_path):
+    bags.write(
+        tmp_path / "in",
+        [*bags.messages(STAMPS[:1], camera="/front"), *bags.messages(STAMPS[1:], camera="/rear")],
+    )
+    assert "--left /rear/left/image_rect --right /rear/right/image_rect" in acvnet(
+        "bag", "in", "out", status=1
+    )
+    assert "Matched 3 pairs" in acvnet(
+        "bag",
+        "in",
+        "out",
+        "--left",
+        "/rear/left/image_rect",
+        "--right",
+        "/rear/right/image_rect",
+        *QUICK,
+    )
+
+
+def test_one_camera_in_several_forms_is_one_candidate():
+    names = [
+        f"/cam/{side}/{form}"
+        for side in ("left", "right")
+        for form in ("image_raw", "image_rect", "image_rect_color")
+    ]
+    assert topics.stereo_candidates(dict.fromkeys(names, topics.IMAGE)) == [
+        ("/cam/left/image_rect", "/cam/right/image_rect")
+    ]
+
+
+def test_without_calibration_nothing_is_written(acvnet, tmp_path):
+    bags.record(tmp_path / "in", STAMPS, infos=[])
+    assert "no calibration" in acvnet("bag", "in", "out", status=1)
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_interrupt_leaves_a_readable_bag(acvnet, tmp_path, monkeypatch):
+    bags.record(tmp_path / "in", STAMPS)
+    calls, match = [], Pipeline.match
+
+    def interrupted(*arguments):
+        calls.append(1)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return match(*arguments)
+
+    monkeypatch.setattr(Pipeline, "match", interrupted)
+    acvnet("bag", "in", "out", *QUICK, status=130)
+    assert len(bags.contents(tmp_path / "out")["/depth/image"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "remedy"),
+    [("mcap", "mcap recover"), ("ros1", "rosbag reindex"), ("sqlite3", "ros2 bag reindex")],
+)
+def test_a_recording_that_was_cut_off_names_the_remedy(acvnet, tmp_path, kind, remedy):
+    source = tmp_path / ("in.bag" if kind == "ros1" else "in")
+    bags.record(source, STAMPS, kind)
+    file = source if kind == "ros1" else next(source.glob("in.*"))
+    file.write_bytes(file.read_bytes()[:1_500_000])
+    assert remedy in acvnet("bag", source, "out", status=1)
+
+
+def test_a_recording_without_its_metadata_gives_what_it_holds(acvnet, tmp_path):
+    bags.record(tmp_path / "in", STAMPS, "sqlite3")
+    (tmp_path / "in/metadata.yaml").unlink()
+    assert "Matched 4 pairs" in acvnet("bag", "in", "out", *QUICK)

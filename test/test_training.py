@@ -1,0 +1,204 @@
+import os
+import subprocess
+import sys
+import time
+
+import cv2
+import numpy as np
+import pytest
+import torch
+import yaml
+
+from acvnet_ros import InputError, weights
+from acvnet_ros.files import CONFIG
+from acvnet_ros.models import registry
+from acvnet_ros.training import recipe, scenes, trainer
+from acvnet_ros.training.batch import Batch
+from acvnet_ros.training.batches import Batches
+from test.conftest import ROOT
+
+CPU = torch.device("cpu")
+TINY = {
+    "variant": "lite", "network": {"features": [8, 8, 8], "descriptor": 4, "attention": [8, 8], "depth": 1, "aggregation": [8, 8]},
+    "crops": [[64, 96, 32]], "batch": 2, "steps": 40, "checkpoint_seconds": 0, "bfloat16": False,
+    "losses": {"log_error": 1, "attention": 1, "hypotheses": 1, "confidence": 1},
+}  # fmt: skip
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    def write(**changes):
+        (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(TINY | changes))
+        return tmp_path / "tiny.yaml"
+
+    return write
+
+
+def flat(folder):
+    return torch.cat(
+        [
+            p.detach().flatten()
+            for p in weights.load(None, folder / "lite.safetensors").network.parameters()
+        ]
+    )
+
+
+def test_generated_disparity_and_occlusion_explain_the_images():
+    residuals, hidden = [], []
+    for seed in range(30):
+        for sample in scenes.generate(np.random.default_rng(seed), 96, 256, 64):
+            seen = sample.visible & np.isfinite(sample.disparity)
+            occluded = ~sample.visible & np.isfinite(sample.disparity)
+            if seen.mean() < 0.3:
+                continue
+            left, right = (
+                x - cv2.blur(x, (5, 5)) for x in (np.float32(sample.left), np.float32(sample.right))
+            )
+            y, x = np.indices(left.shape, np.float32)
+            errors = [
+                np.abs(
+                    cv2.remap(right, x - np.nan_to_num(sample.disparity) + miss, y, cv2.INTER_CUBIC)
+                    - left
+                )
+                for miss in (-0.5, 0, 0.5)
+            ]
+            residuals.append([error[seen].mean() for error in errors])
+            hidden.append(errors[1][occluded].mean() if occluded.any() else np.nan)
+    before, exact, after = np.mean(residuals, 0)
+    assert exact < 0.9 * min(before, after)
+    assert before == pytest.approx(after, rel=0.05)
+    assert np.nanmean(hidden) > 1.5 * exact
+
+
+@pytest.mark.parametrize("name", [path.stem for path in (CONFIG / "recipes").iterdir()])
+def test_every_shipped_recipe_fits_its_network(name):
+    chosen = recipe.load(name)
+    parameters = [
+        key for key, _ in registry.build(chosen.variant, chosen.network).named_parameters()
+    ]
+    assert all(
+        any(key.startswith(prefix) for key in parameters)
+        for prefix in (*chosen.only, *chosen.frozen, "")
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["acvnet_small", "mda_small", "pasm_small", "fast_acvnet", "fast_acvnet_plus", "lite"]
+)
+def test_each_network_learns_on_its_losses(name):
+    plan = recipe.load(
+        name, crops=[[32, 96, 64]], batch=2, compile=False, bfloat16=False, learning_rate=0.01
+    )
+    student = trainer.Trainer(plan, CPU)
+    batch = Batches(plan, student.network.channels)[0]
+    if not plan.reads_labels:
+        batch = Batch(batch.left, batch.right, batch.disparity * np.nan, ~batch.visible, 64)
+    losses = [float(student.learn(batch, 0).sum()) for _ in range(25)]
+    assert losses[-1] < 0.8 * losses[0]
+
+
+def test_a_killed_run_resumes_to_the_same_weights(tiny, acvnet, tmp_path):
+    words = ["train", tiny(), "--threads", "1", "--device", "cpu", "--output"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "acvnet_ros", *words, tmp_path / "killed"], stderr=subprocess.DEVNULL
+    ) as run:
+        while not (tmp_path / "killed/checkpoint.pt").exists() and run.poll() is None:
+            time.sleep(0.02)
+        run.kill()
+    assert 0 < torch.load(tmp_path / "killed/checkpoint.pt")["step"] < 40
+    assert "step 40" in acvnet(*words, tmp_path / "killed")
+    acvnet(*words, tmp_path / "whole")
+    torch.testing.assert_close(flat(tmp_path / "killed"), flat(tmp_path / "whole"))
+
+
+def test_two_processes_learn_what_one_does(tiny, acvnet, tmp_path):
+    # Fixed norms and an unweighted loss make the two halves of a batch add up exactly.
+    file = tiny(
+        steps=6, fixed_norms=True, optimiser="adam", learning_rate=0.01, losses={"smoothness": 1}
+    )
+    acvnet("train", file, "--device", "cpu", "--output", tmp_path / "one")
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
+        "--local-addr=127.0.0.1",
+    ]
+    subprocess.run(
+        [
+            *torchrun,
+            "-m",
+            "acvnet_ros",
+            "train",
+            file,
+            "--device",
+            "cpu",
+            "--output",
+            tmp_path / "two",
+        ],
+        check=True,
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+    )
+    untrained = torch.cat(
+        [
+            p.detach().flatten()
+            for p in trainer.Trainer(recipe.load(str(file)), CPU).network.parameters()
+        ]
+    )
+    one, two = flat(tmp_path / "one"), flat(tmp_path / "two")
+    assert (one - two).norm() < 0.02 * (one - untrained).norm()
+
+
+def test_a_time_budget_from_the_shipped_weights(tiny, acvnet, tmp_path):
+    acvnet(
+        "train",
+        tiny(learning_rate=1e-5),
+        "--minutes",
+        0.01,
+        "--start",
+        "shipped",
+        "--output",
+        tmp_path,
+    )
+    result = weights.load("lite", tmp_path / "lite.safetensors")
+    assert result.history["earlier"] == weights.load("lite").history
+    assert result.scales.keys() == weights.load("lite").scales.keys()
+    assert 0 < (flat(tmp_path) - flat(ROOT / "acvnet_ros/weights")).abs().max() < 0.01
+
+
+def test_files_of_format_1_still_open(tiny, acvnet, tmp_path):
+    stored = ROOT / "test/data/format_1"
+    (tmp_path / "checkpoint.pt").write_bytes((stored / "checkpoint.pt").read_bytes())
+    acvnet("train", tiny(steps=2), "--output", tmp_path)
+    torch.testing.assert_close(flat(tmp_path), flat(stored))
+
+
+def test_a_step_with_no_finite_gradient_is_skipped():
+    plan = recipe.Recipe(**TINY)
+    student, batch = trainer.Trainer(plan, CPU), Batches(plan, 1)[0]
+    before = [p.clone() for p in student.parameters]
+    student.parameters[0].register_hook(lambda gradient: gradient * np.nan)
+    student.learn(batch, 0)
+    assert all(map(torch.equal, before, student.parameters))
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"stpes": 1}, "no setting 'stpes'"),
+        ({"losses": {"parallax_attention": 1}}, "has no loss"),
+        ({"crops": [[50, 96, 32]]}, "multiples of 32"),
+        ({"steps": None}, "no end"),
+    ],
+)
+def test_mistakes_in_a_recipe_are_named(tiny, changes, words):
+    with pytest.raises(InputError, match=words):
+        recipe.load(str(tiny(**changes)))
+
+
+def test_a_damaged_checkpoint_is_named_and_kept(tiny, acvnet, tmp_path):
+    (tmp_path / "checkpoint.pt").write_bytes(b"")
+    assert "Cannot resume" in acvnet("train", tiny(), "--output", tmp_path, status=1)
+    assert (tmp_path / "checkpoint.pt").read_bytes() == b""
