@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from acvnet_ros.pipeline import Pipeline
-from acvnet_ros.ros import outputs, topics
+from acvnet_ros.ros import decoding, outputs, topics
 from test import bags, scenes
 from test.examples import documented
 from test.lenses import distorted
@@ -25,9 +25,7 @@ def test_every_pair_and_transform_reaches_the_new_bag(acvnet, tmp_path, kind, co
     bags.record(source, STAMPS, kind, compressed=compressed)
     acvnet("bag", source, "out", *QUICK)
     found = bags.contents(tmp_path / "out")
-    assert [m.header for m in found["/depth/image"]] == [
-        outputs.header(stamp, "left_optical") for stamp in STAMPS
-    ]
+    assert [decoding.stamp(m) for m in found["/depth/image"]] == STAMPS
     scenes.assert_box_and_wall(bags.depth(found["/depth/image"][0]))
     assert [
         m.transforms[0].transform.translation.z for m in found["/tf"] + found["/tf_static"]

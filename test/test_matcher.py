@@ -58,8 +58,8 @@ def test_the_cpu_back_end_equals_pytorch_in_float():
 
 def test_the_cpu_back_end_follows_pytorch_in_8_bits(matcher):
     result, network = matcher(LEFT, RIGHT), matcher.weights.network
-    assert_close(result, eager(quantised(network, matcher.weights.scales)), 0.25)
-    assert_close(result, eager(network), 0.3)
+    assert_close(result, eager(quantised(network, matcher.weights.scales)), 0.1)
+    assert_close(result, eager(network), 0.1)
 
 
 def test_8_bits_are_right_on_a_processor_with_only_avx2(matcher, tmp_path):
@@ -73,7 +73,7 @@ def test_8_bits_are_right_on_a_processor_with_only_avx2(matcher, tmp_path):
     result = matcher(LEFT, RIGHT)
     assert (
         np.percentile(np.abs(np.load(tmp_path / "pair.npy") - result.disparity)[result.valid], 99)
-        < 0.25
+        < 0.1
     )
 
 

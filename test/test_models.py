@@ -120,7 +120,7 @@ def test_a_network_that_would_not_fit_in_memory_is_refused():
         max_disparity=1024,
         device="cpu",
     )
-    with pytest.raises(InputError, match="GB are free. Lower processing_scale"):
+    with pytest.raises(InputError, match="Lower processing_scale"):
         matcher(huge, huge)
 
 

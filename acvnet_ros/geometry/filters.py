@@ -9,6 +9,7 @@ from acvnet_ros.geometry.images import Map, Mask
 
 #: Disparities are compared in whole steps of 1/16 px, on which OpenCV is fastest.
 _STEPS = 16
+_AROUND = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,8 @@ class Filter:
     min_disparity: float = 0.25
 
     def __call__(self, disparity: Map, confidence: Map, max_disparity: float) -> Mask:
-        steps = cv2.multiply(disparity, _STEPS, dtype=cv2.CV_16S)
-        spread = cv2.morphologyEx(steps, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        steps = in_steps(disparity)
+        spread = cv2.morphologyEx(steps, cv2.MORPH_GRADIENT, _AROUND)
         valid = confidence >= self.min_confidence
         valid &= spread <= int(self.max_edge_step * _STEPS)
         valid &= steps > int(self.min_disparity * _STEPS)
@@ -39,8 +40,25 @@ class Filter:
 
     def _large_regions(self, steps: np.ndarray, valid: Mask) -> Mask:
         """Found on every third pixel and row, at a ninth of the cost."""
-        height, width = steps.shape
-        coarse = np.where(valid[1::3, 1::3], steps[1::3, 1::3], np.int16(-1))
-        cv2.filterSpeckles(coarse, -1, self.speckle_size // 9, int(self.speckle_range * _STEPS))
-        kept = cv2.dilate((coarse >= 0).view(np.uint8), np.ones((3, 3), np.uint8))
-        return cv2.resize(kept, (width, height), interpolation=cv2.INTER_NEAREST).view(bool)
+        sampled = valid[1::3, 1::3]
+        large = without_islands(
+            steps[1::3, 1::3], sampled, self.speckle_size // 9, self.speckle_range
+        )
+        near_large, near_small = (
+            cv2.dilate(x.view(np.uint8), _AROUND) for x in (large, sampled & ~large)
+        )
+        kept = cv2.resize(
+            near_large & ~near_small, steps.shape[::-1], interpolation=cv2.INTER_NEAREST
+        )
+        return kept.view(bool)
+
+
+def in_steps(disparity: Map) -> np.ndarray:
+    return cv2.multiply(disparity, _STEPS, dtype=cv2.CV_16S)
+
+
+def without_islands(steps: np.ndarray, valid: Mask, size: int, max_step: float) -> Mask:
+    """`valid`, less its regions of at most `size` pixels that differ by more than `max_step` px."""
+    marked = np.where(valid, steps, np.int16(-1))
+    cv2.filterSpeckles(marked, -1, size, int(max_step * _STEPS))
+    return marked >= 0

@@ -1,5 +1,6 @@
 """Checking, converting and colouring images."""
 
+import re
 from pathlib import Path
 
 import cv2
@@ -103,9 +104,12 @@ def decode(data: np.ndarray, name: str) -> np.ndarray:
 
 def read(path: Path) -> np.ndarray:
     try:
-        return decode(np.fromfile(path, np.uint8), str(path))
+        data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    # OpenCV divides a PFM by the scale in its header, which Middlebury sets only for viewers.
+    data = re.sub(rb"\A(P[fF]\s+\d+\s+\d+\s+-?)[\d.e-]+", rb"\g<1>1", data)
+    return decode(np.frombuffer(data, np.uint8), str(path))
 
 
 def write(path: Path, image: np.ndarray) -> None:

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acvnet_ros.geometry.camera import StereoCamera
+from acvnet_ros.geometry.filters import in_steps, without_islands
 from acvnet_ros.geometry.images import Map, Mask
 
 MAX_POINTS = 20_000
 #: About this many pixels of a depth map are used, evenly spaced.
 _SAMPLES = 80_000
-#: A voxel with fewer samples, or less visible surface in square metres, holds a stray.
-_MIN_SAMPLES, _MIN_AREA = 3, 1.5e-4
+#: A patch of at most this many samples, set apart by more than this disparity, is a stray.
+_STRAY_SAMPLES, _STRAY_STEP = 12, 2.0
 #: An unmeasured patch of this share of the image's height may hide an obstacle.
 _HOLE = 0.06
 
@@ -60,16 +61,11 @@ def blind_share(valid: Mask) -> float:
     return float(areas.max(initial=0) / blind.size)
 
 
-def _voxels(points: Map, size: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Each point's voxel, numbered from 0, and each voxel's count. `points` is [3, N]."""
+def _thinned(points: Map, size: float) -> Map:
+    """The centre of the points [3, N] in each voxel."""
     x, y, z = np.floor(points / np.float32(size)).astype(np.int64)
-    return np.unique((x << 42) + (y << 21) + z, return_inverse=True, return_counts=True)[1:]
-
-
-def _centres(points: Map, voxel: NDArray[np.intp], counts: NDArray[np.intp]) -> Map:
-    return (np.stack([np.bincount(voxel, axis, len(counts)) for axis in points]) / counts).astype(
-        np.float32
-    )
+    _, voxel, counts = np.unique((x << 42) + (y << 21) + z, return_inverse=True, return_counts=True)
+    return np.stack([np.bincount(voxel, axis, len(counts)) for axis in points]) / counts
 
 
 class Surroundings:
@@ -90,17 +86,9 @@ class Surroundings:
         )
 
         distance = self._depth * np.sqrt((self._rays**2).sum(0))
-        near, self._far = distance < reach, distance >= reach
-        points = self._rays[:, near] * self._depth[near]
-        voxel, counts = _voxels(points, voxel_size)
-        centres = _centres(points, voxel, counts)
-        sample_area = (centres[2] * self._pitch) ** 2
-        solid = (counts >= _MIN_SAMPLES) & (
-            counts * sample_area >= min(_MIN_AREA, voxel_size**2 / 16)
-        )
-        self._centres = centres[:, solid]
-        self._solid = near.copy()
-        self._solid[near] = solid[voxel]
+        disparity = np.nan_to_num(np.float32(camera.fx * camera.baseline) / self._depth)
+        solid = without_islands(in_steps(disparity), disparity > 0, _STRAY_SAMPLES, _STRAY_STEP)
+        self._solid, self._far = solid & (distance < reach), solid & (distance >= reach)
 
     def cloud(self) -> Map:
         """At most MAX_POINTS points [N, 3].
@@ -117,10 +105,9 @@ class Surroundings:
         shell = (rays * (self._reach / np.linalg.norm(rays, axis=0)))[
             :, :: 1 + 2 * int(far.sum()) // MAX_POINTS
         ]
-        points, size = self._centres, self._voxel_size
-        while points.shape[1] + shell.shape[1] > MAX_POINTS:
+        points, size = self._rays[:, self._solid] * self._depth[self._solid], self._voxel_size
+        while (points := _thinned(points, size)).shape[1] + shell.shape[1] > MAX_POINTS:
             size *= 1.3
-            points = _centres(self._centres, *_voxels(self._centres, size))
         return np.ascontiguousarray(np.concatenate([points, shell], 1).T, np.float32)
 
     def scan(self, mount: Mount, lowest: float, highest: float) -> Scan:

@@ -161,7 +161,9 @@ class SparseVolume(nn.Module):
         offsets = torch.cat([across, down, bend * 4, (centres[:, 1:] - centres[:, :1]) / 4], 1)
         nearest = torch.maximum(scores[:, 2:4], scores[:, 4:6])
         parts = [*filtered, between, nearest, fraction, masses, offsets.tanh()]
-        return self.quantiser(torch.cat(parts, 1))
+        # The clamp changes no value. It keeps OpenVINO from moving the rounding into the
+        # concatenation, where it would round to whole numbers.
+        return self.quantiser(torch.cat(parts, 1).clamp(-1, 1))
 
 
 def _spread(x: Tensor) -> Tensor:

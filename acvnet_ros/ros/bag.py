@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import posixpath
+import shutil
 from collections import Counter
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -24,6 +25,7 @@ from acvnet_ros.ros.recording import Recording
 
 log = logging.getLogger(__name__)
 
+_TF = "tf2_msgs/msg/TFMessage"
 _FOREVER = interfaces.QosTime(0, 0)
 _LATCHED = interfaces.Qos(
     interfaces.QosHistory.KEEP_LAST, 100, interfaces.QosReliability.RELIABLE,
@@ -69,6 +71,8 @@ class _Output:
     def close(self) -> None:
         if self._connections:
             self._writer.close()
+            if all(c.msgtype == _TF for c in self._connections.values()):
+                shutil.rmtree(self._writer.path)  # no pair was matched, and it would block a retry
         if self._video:
             self._video.release()
 
@@ -112,7 +116,7 @@ def convert(
     def copy_transforms(time: int, topic: str, message: Any) -> None:
         output.write(
             posixpath.join("/", topic),
-            "tf2_msgs/msg/TFMessage",
+            _TF,
             time,
             outputs.serialise(outputs.transforms(message)),
         )

@@ -8,6 +8,8 @@ Message = TypeVar("Message")
 LEFT, RIGHT = 0, 1
 #: Nanoseconds by which stamps may differ until the frame rate is known: half a frame at 120 Hz.
 _FIRST_TOLERANCE = 4_000_000
+#: The most that a user's tolerance counts for until then: less than a whole frame at 60 Hz.
+_FIRST_LIMIT = 16_000_000
 #: A step back of more nanoseconds than this is a new run of the clock, not a late message.
 _JUMP = 1_000_000_000
 
@@ -35,7 +37,7 @@ class Pairer(Generic[Message]):
         if self._exact:
             return 1
         if len(self._intervals) < 4:
-            return self._limit or _FIRST_TOLERANCE
+            return min(self._limit, _FIRST_LIMIT) or _FIRST_TOLERANCE
         # Lost frames lengthen intervals and jitter shortens a few, so take a short one.
         half_frame = sorted(self._intervals)[len(self._intervals) // 5] // 2
         return max(1, min(half_frame, self._limit or half_frame))
@@ -47,7 +49,8 @@ class Pairer(Generic[Message]):
             return self._paired_skew / 1e9
         lefts, rights = self._recent
         gaps = [right - lefts[-1] for right in rights] + [rights[-1] - left for left in lefts]
-        return min(gaps, key=abs) / 1e9
+        overlapping = min(gaps) <= 0 <= max(gaps)  # otherwise the two clocks are far apart
+        return (min(gaps, key=abs) if overlapping else rights[-1] - lefts[-1]) / 1e9
 
     @property
     def queued(self) -> int:

@@ -93,7 +93,7 @@ def photograph(rng: np.random.Generator, views: list[Map]) -> list[NDArray[np.ui
 
 def re_expose(rng: np.random.Generator, views: list[NDArray[np.uint8]]) -> list[NDArray[np.uint8]]:
     """Vary the brightness, contrast and noise of real images."""
-    gamma, gain, noise = log_uniform(rng, (0.7, 0.6, 0.3), (1.4, 1.4, 2.5))
+    gamma, gain, noise = log_uniform(rng, (0.7, 0.6, 0.3), (1.4, 1.4, 2.5), 3)
     changed = []
     for view in views:
         curve = 255 * gain * np.exp(rng.normal(0, 0.04)) * np.linspace(0, 1, 256) ** gamma

@@ -94,10 +94,11 @@ def test_qos_overrides(start):
         "-p", "qos_overrides./renamed_cloud.publisher.reliability:=best_effort",
         "-p", "qos_overrides./renamed_image.subscription.reliability:=best_effort",
     )  # fmt: skip
-    ends = lambda: (
-        rig.node.get_publishers_info_by_topic("/renamed_cloud")
-        + rig.node.get_subscriptions_info_by_topic("/renamed_image")
-    )
+
+    def ends():
+        writers = rig.node.get_publishers_info_by_topic("/renamed_cloud")
+        return writers + rig.node.get_subscriptions_info_by_topic("/renamed_image")
+
     assert rig.wait(lambda: len(ends()) == 2, 30)
     assert [end.qos_profile.reliability for end in ends()] == [ReliabilityPolicy.BEST_EFFORT] * 2
 

@@ -7,7 +7,7 @@ import pytest
 from acvnet_ros.ros import outputs
 from acvnet_ros.ros.player import FRAME, cloud_points
 from test import scenes
-from test.node.conftest import pixels, xyz
+from test.node.conftest import figures, pixels, xyz
 
 
 def test_wall_and_box_are_in_the_cloud_within_two_percent(rig):
@@ -87,10 +87,8 @@ def test_cloud_takes_its_colour_from_image_rect_color(rig):
 
 def test_nothing_is_matched_until_someone_listens(rig):
     rig.status("Working", rig.sender())
-    assert (
-        dict((v.key, v.value) for v in rig.status("Working", rig.sender()).values)["output_rate_hz"]
-        == "0.0"
-    )
+    rates = figures(rig.status("Working", rig.sender()))
+    assert rates["pair_rate_hz"] > rates["output_rate_hz"] == 0
     scenes.assert_box_and_wall(rig.depth())
 
 
