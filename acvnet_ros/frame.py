@@ -65,8 +65,9 @@ class Frame:
         silent = "so `obstacles` and `scan` are silent"
         if self.too_near:
             return (
-                f"Something covering {self.too_near:.0%} of the image is nearer than {self.nearest:.2f} m and "
-                f"cannot be measured, {silent}. Move back, or raise max_disparity."
+                f"Something covering {self.too_near:.0%} of the image is nearer than "
+                f"{self.nearest:.2f} m and cannot be measured, {silent}. Move back, or raise "
+                "max_disparity."
             )
         if self.valid_share < self.settings.min_valid_share:
             return (
@@ -75,8 +76,8 @@ class Frame:
             )
         if (blind := blind_share(self.result.valid)) > self.settings.max_blind_share:
             return (
-                f"A patch covering {blind:.0%} of the image's lower half cannot be measured, {silent}. "
-                "Something blank or very near may be there."
+                f"A patch covering {blind:.0%} of the image's lower half cannot be measured, "
+                f"{silent}. Something blank or very near may be there."
             )
         return ""
 

@@ -66,7 +66,9 @@ def configure(given: Mapping[str, Any]) -> Settings:
 
 
 class Pipeline:
-    """Serves the node, the bag tool and the commands. It takes over what still applies from `previous`."""
+    """Serves the node, the bag tool and the commands. It takes over what still applies from
+    `previous`.
+    """
 
     def __init__(self, settings: Settings, previous: "Pipeline | None" = None) -> None:
         self.settings = s = settings
@@ -107,8 +109,9 @@ class Pipeline:
         first, second = self._from_files[left.ndim == 3] if self._from_files else infos
         if first is None or second is None:
             raise InputError(
-                f"There is no calibration for the {'left' if first is None else 'right'} camera. Publish its "
-                "camera_info, or set left_calibration and right_calibration to calibration files."
+                f"There is no calibration for the {'left' if first is None else 'right'} camera. "
+                "Publish its camera_info, or set left_calibration and right_calibration to "
+                "calibration files."
             )
         size = left.shape[1], left.shape[0]
         camera, rectifiers = _rig(
@@ -171,9 +174,11 @@ class Pipeline:
             cv2.copyMakeBorder(views.left, 0, 0, before, after, cv2.BORDER_REPLICATE),
             cv2.copyMakeBorder(views.right, 0, 0, after, before, cv2.BORDER_REPLICATE),
         )
+        ours = np.s_[:, before : before + width]
         disparity, confidence, valid = (
-            np.ascontiguousarray(x[:, before : before + width])
-            for x in (wide.disparity, wide.confidence, wide.valid)
+            wide.disparity[ours].copy(),
+            wide.confidence[ours].copy(),
+            wide.valid[ours],
         )
         partner = np.arange(-start, width - start, dtype=np.float32) - disparity
         return StereoResult(disparity, confidence, valid & (partner >= 0) & (partner < width))

@@ -37,11 +37,16 @@ class RigWatch:
     def fault(self) -> str:
         """Why distances would be wrong, or nothing."""
         if self.last and self.last.swapped:
-            return "The left and right images are swapped, so no distances are given. Exchange the two inputs."
+            return (
+                "The left and right images are swapped, so no distances are given. Exchange the "
+                "two inputs."
+            )
         if self.last and self.last.vertical_error >= STOP_ERROR:
             return (
-                f"The rows of the two images are {self.last.vertical_error:.1f} px apart, so no distances "
-                "are given. Set `rectify` if the images are raw; otherwise calibrate the cameras again."
+                f"The rows of the two images are {self.last.vertical_error:.1f} px apart, so no "
+                "distances are given. Set `rectify` if the images are raw; otherwise calibrate "
+                "the cameras "
+                "again."
             )
         return ""
 
@@ -49,7 +54,7 @@ class RigWatch:
     def warning(self) -> str:
         if self.last and WARN_ERROR <= self.last.vertical_error < STOP_ERROR:
             return (
-                f"The rows of the two images are {self.last.vertical_error:.1f} px apart; a good rig "
-                f"stays under {WARN_ERROR}. Calibrate the cameras again."
+                f"The rows of the two images are {self.last.vertical_error:.1f} px apart; a good "
+                f"rig stays under {WARN_ERROR}. Calibrate the cameras again."
             )
         return ""

@@ -268,7 +268,8 @@ def table() -> str:
         ]
         mark = " †" if name in AT_START else ""
         lines.append(
-            f"| `{name}`{mark} | `{json.dumps(field.default)}` | {', '.join(bounds)} | {field.description} |"
+            f"| `{name}`{mark} | `{json.dumps(field.default)}` | {', '.join(bounds)} | "
+            f"{field.description} |"
         )
     return "\n".join(lines)
 

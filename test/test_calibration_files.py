@@ -8,7 +8,10 @@ from acvnet_ros.geometry import alignment, calibration_files
 from acvnet_ros.geometry.rectification import Rectifier
 from test import scenes
 
-MIDDLEBURY = "cam0=[500 0 320; 0 500 240; 0 0 1]\ncam1=[500 0 320; 0 500 240; 0 0 1]\nbaseline=100\nwidth=640\nheight=480\n"
+MIDDLEBURY = (
+    "cam0=[500 0 320; 0 500 240; 0 0 1]\ncam1=[500 0 320; 0 500 240; 0 0 "
+    "1]\nbaseline=100\nwidth=640\nheight=480\n"
+)
 KITTI = "".join(
     f"P{n}: 500 0 320 {tx} 0 500 240 0 0 0 1 0\n" for n, tx in enumerate((0, -50, 5, -55))
 )

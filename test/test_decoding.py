@@ -20,8 +20,9 @@ COLOURED += [f"bayer_{order}8" for order in ("rggb", "bggr", "gbrg", "grbg")]
 ORACLE = """
 import cv_bridge
 from sensor_msgs.msg import Image
+bridge = cv_bridge.CvBridge()
 answer = [
-    cv_bridge.CvBridge().imgmsg_to_cv2(Image(**{**fields, "data": bytes(fields["data"])}), target).tolist()
+    bridge.imgmsg_to_cv2(Image(**{**fields, "data": bytes(fields["data"])}), target).tolist()
     for fields, target in question
 ]
 """
@@ -89,7 +90,8 @@ def test_malformed_messages_give_an_image_or_a_message():
     for _ in range(1500):
         message = encoded(HEAD, COLOUR, rng.choice(COLOURED))
         field, values = rng.choice([
-            ("width", [0, 1, 47, 24, 2**32 - 1]), ("height", [0, 31, 2**31]), ("step", [0, 47, 10**9]),
+            ("width", [0, 1, 47, 24, 2**32 - 1]), ("height", [0, 31, 2**31]),
+            ("step", [0, 47, 10**9]),
             ("encoding", ["", "32FC1", "8UC2", "mono8", "nv12", "yuyv", "16UC1", "é"]),
             ("data", [message.data[:0], message.data[:-1]]), ("is_bigendian", [1, 200]),
         ])  # fmt: skip

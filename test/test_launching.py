@@ -71,8 +71,9 @@ def test_every_preset_remaps_all_its_topics_and_can_start_rviz(camera):
 def test_arguments_beat_the_file_and_the_file_beats_the_preset(tmp_path):
     file = tmp_path / "stock.yaml"
     file.write_bytes(
-        "\ufeff/front/disparity_node:\r\n  ros__parameters: {rectify: false, speckle_size: 5, queue_size: 7}\r\n"
-        "/rear/disparity_node:\r\n  ros__parameters: {speckle_size: 6}\r\n"
+        "\ufeff/front/disparity_node:\r\n  ros__parameters: "
+        "{rectify: false, speckle_size: 5, queue_size: 7}\r\n/rear/disparity_node:\r\n  "
+        "ros__parameters: {speckle_size: 6}\r\n"
         "planner:\r\n  ros__parameters: {queue_size: 1}\r\n".encode()
     )
     chosen = plan(camera="side_by_side", params_file=str(file), namespace="front", queue_size="9")

@@ -64,7 +64,10 @@ def test_the_cpu_back_end_follows_pytorch_in_8_bits(matcher):
 
 def test_8_bits_are_right_on_a_processor_with_only_avx2(matcher, tmp_path):
     np.save(tmp_path / "pair.npy", [LEFT, RIGHT])
-    code = "import acvnet_ros, numpy, sys; numpy.save(sys.argv[1], acvnet_ros.StereoMatcher(device='cpu')(*numpy.load(sys.argv[1])).disparity)"
+    code = (
+        "import acvnet_ros, numpy, sys; numpy.save(sys.argv[1], "
+        "acvnet_ros.StereoMatcher(device='cpu')(*numpy.load(sys.argv[1])).disparity)"
+    )
     subprocess.run(
         [sys.executable, "-c", code, tmp_path / "pair.npy"],
         env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"},

@@ -14,10 +14,10 @@ answer = []
 for slop, events in question:
     sides, pairs = [message_filters.SimpleFilter() for _ in "lr"], []
     if slop:
-        synchroniser = message_filters.ApproximateTimeSynchronizer(sides, 5, slop)
+        sync = message_filters.ApproximateTimeSynchronizer(sides, 5, slop)
     else:
-        synchroniser = message_filters.TimeSynchronizer(sides, 5)
-    synchroniser.registerCallback(lambda *pair: pairs.append([m.header.stamp.to_nsec() for m in pair]))
+        sync = message_filters.TimeSynchronizer(sides, 5)
+    sync.registerCallback(lambda *pair: pairs.append([m.header.stamp.to_nsec() for m in pair]))
     for side, stamp in events:
         message = Image()
         message.header.stamp = rospy.Time(nsecs=stamp)

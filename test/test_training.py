@@ -19,10 +19,21 @@ from test.conftest import ROOT
 
 CPU = torch.device("cpu")
 TINY = {
-    "variant": "lite", "network": {"features": [8, 8, 8], "descriptor": 4, "attention": [8, 8], "depth": 1, "aggregation": [8, 8]},
-    "crops": [[64, 96, 32]], "batch": 2, "steps": 40, "checkpoint_seconds": 0, "bfloat16": False,
+    "variant": "lite",
+    "network": {
+        "features": [8, 8, 8],
+        "descriptor": 4,
+        "attention": [8, 8],
+        "depth": 1,
+        "aggregation": [8, 8],
+    },
+    "crops": [[64, 96, 32]],
+    "batch": 2,
+    "steps": 40,
+    "checkpoint_seconds": 0,
+    "bfloat16": False,
     "losses": {"log_error": 1, "attention": 1, "hypotheses": 1, "confidence": 1},
-}  # fmt: skip
+}
 
 
 @pytest.fixture

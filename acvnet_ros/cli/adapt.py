@@ -117,7 +117,8 @@ def run(arguments: argparse.Namespace) -> int:
     pairs = adaptation.spread(_pairs(arguments, skipped))
     if len(pairs) < adaptation.MIN_PAIRS:
         raise InputError(
-            f"Found {len(pairs)} usable pairs, and need at least {adaptation.MIN_PAIRS}. Record more, on the move."
+            f"Found {len(pairs)} usable pairs, and need at least {adaptation.MIN_PAIRS}. Record "
+            "more, on the move."
         )
     taught, held_back = adaptation.split(pairs)
     print(f"Learning from {len(taught)} pairs, and holding {len(held_back)} back.")
@@ -152,8 +153,9 @@ def run(arguments: argparse.Namespace) -> int:
     images.write(output.with_suffix(".png"), picture)
     if new.worse_than(old):
         raise InputError(
-            f"The held-back pairs got worse, so no weights were written; see {output.with_suffix('.png')}. "
-            "Keep the present weights, or try more varied images or more minutes."
+            "The held-back pairs got worse, so no weights were written; see "
+            f"{output.with_suffix('.png')}. Keep the present weights, or try more varied images "
+            "or more minutes."
         )
     weights.save(adapted, output)
     print(

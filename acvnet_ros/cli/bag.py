@@ -54,7 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
     if not counts and not recording.damage:
         raise InputError(pairer.complaint)
     print(
-        f"Matched {counts['matched']} pairs into {arguments.output}; refused {counts['refused']}; {pairer.unpaired + pairer.queued} images had no partner."
+        f"Matched {counts['matched']} pairs into {arguments.output}; refused {counts['refused']}; "
+        f"{pairer.unpaired + pairer.queued} images had no partner."
     )
     if recording.damage:
         raise InputError(recording.damage)

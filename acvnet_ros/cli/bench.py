@@ -107,7 +107,8 @@ def run(arguments: argparse.Namespace) -> None:
         reach = settings.max_disparity if "max_disparity" in given else reach
         if size[0] <= reach + 32:
             raise InputError(
-                f"OpenCV's matchers need images wider than the range of {reach}. Lower --max-disparity."
+                f"OpenCV's matchers need images wider than the range of {reach}. Lower "
+                "--max-disparity."
             )
         left, right = (
             cv2.resize(images.grey(x), size, interpolation=cv2.INTER_AREA)

@@ -30,7 +30,7 @@ def _round_trips(
     left: images.Image, right: images.Image, parameters: list[str], seconds: float
 ) -> tuple[np.ndarray, list[float]]:
     """The node's last cloud, and the seconds from sending each pair to having its cloud."""
-    namespace, clouds, trips = f"/acvnet_demo_{os.getpid()}", list[Any](), []
+    namespace, clouds, trips = f"/acvnet_demo_{os.getpid()}", list[Any](), list[float]()
     camera = player.Player(namespace)
     camera.listen("points2", clouds.append)
 
@@ -92,10 +92,12 @@ def run(arguments: argparse.Namespace) -> None:
     if not error.size:
         raise InputError("The node's cloud is empty. Check --weights and --min-confidence.")
     print(
-        f"{1 / statistics.median(trips):.1f} clouds a second at {images.size_text(left)}, one at a time, from camera topics to points2 received."
+        f"{1 / statistics.median(trips):.1f} clouds a second at {images.size_text(left)}, one at "
+        "a time, from camera topics to points2 received."
     )
     print(
-        f"{np.isfinite(depth).mean():.1%} of pixels have a point. Depth error: median {np.median(error):.2%}; {np.mean(error < 0.05):.1%} of points are within 5 %."
+        f"{np.isfinite(depth).mean():.1%} of pixels have a point. Depth error: median "
+        f"{np.median(error):.2%}; {np.mean(error < 0.05):.1%} of points are within 5 %."
     )
     nearness = np.nan_to_num(1 / depth - 1 / np.nanmax(true_depth)) * 100
     panels = {

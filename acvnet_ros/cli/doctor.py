@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--seconds",
         type=float,
         default=3,
-        help="How long to look for a camera, and to listen to it. Default: 3.",
+        help="How long to listen to the camera. Default: 3.",
     )
     options.add_topics(parser)
     options.add_camera(parser)
@@ -38,12 +38,14 @@ def _check_install(arguments: argparse.Namespace) -> None:
     error = float(np.nanmedian(np.abs(matcher(left, right).disparity - truth)))
     if not error < 1:
         raise InputError(
-            f"{matcher.description} is off by {error:.1f} px on a known pair. Check the weights, or try device cpu."
+            f"{matcher.description} is off by {error:.1f} px on a known pair. Check the weights, "
+            "or try device cpu."
         )
     _say("ok", f"{matcher.description} matches a known pair within {error:.2f} px.")
     if not importlib.util.find_spec("rclpy"):
         raise InputError(
-            "ROS 2 is not found. Source it, as in `. /opt/ros/jazzy/setup.bash`. Images and bags work without it."
+            "ROS 2 is not found. Source it, as in `. /opt/ros/jazzy/setup.bash`. Images and bags "
+            "work without it."
         )
     _say("ok", f"ROS 2 {os.environ.get('ROS_DISTRO', '')}".strip() + " is found.")
     if not importlib.util.find_spec("acvnet_ros.msg"):

@@ -36,6 +36,8 @@ def run(arguments: argparse.Namespace) -> None:
             Graph(network, settings.max_disparity).to_onnx(height, width, torch.float32)
         )
     print(
-        f"Wrote {arguments.output}. In: left and right, float32 [1, {network.channels}, {height}, {width}], "
-        f"{'grey' if network.channels == 1 else 'RGB'} from 0 to 255. Out: disparity and confidence, [1, 1, {height}, {width}]."
+        f"Wrote {arguments.output}. In: left and right, float32 [1, {network.channels}, {height}, "
+        f"{width}], {'grey' if network.channels == 1 else 'RGB'} from 0 to 255. Out: disparity "
+        "and "
+        f"confidence, [1, 1, {height}, {width}]."
     )

@@ -41,7 +41,8 @@ def settings_for_files(given: Mapping[str, Any]) -> Settings:
     if not any(info.distorted for info in calibration_files.load(settings.calibration_files)):
         return settings
     log.info(
-        "The calibration is for raw images, so they are rectified. Give --no-rectify if they already are."
+        "The calibration is for raw images, so they are rectified. Give --no-rectify if they "
+        "already are."
     )
     return dataclasses.replace(settings, rectify=True)
 

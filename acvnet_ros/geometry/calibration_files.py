@@ -20,7 +20,10 @@ class _Loader(yaml.SafeLoader):
     """Reads OpenCV's matrices as the plain mappings that ROS writes."""
 
 
-_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.construct_yaml_map)
+_Loader.add_constructor(
+    "tag:yaml.org,2002:opencv-matrix",
+    lambda loader, node: loader.construct_mapping(node, deep=True),
+)
 
 
 def load(paths: Sequence[str | Path], colour: bool = False) -> Pair:
@@ -48,7 +51,8 @@ def load(paths: Sequence[str | Path], colour: bool = False) -> Pair:
             )
         if len(documents) != 2:
             raise InputError(
-                f"{names} describes one camera at most. Give two files: the left camera's, then the right one's."
+                f"{names} describes one camera at most. Give two files: the left camera's, then "
+                "the right one's."
             )
         if "T_BS" in documents[0]:
             return _euroc(*documents)
@@ -57,7 +61,8 @@ def load(paths: Sequence[str | Path], colour: bool = False) -> Pair:
         raise
     except KeyError as error:
         raise InputError(
-            f"The calibration in {names} lacks {error}. Give ROS, OpenCV, EuRoC, Middlebury or KITTI files."
+            f"The calibration in {names} lacks {error}. Give ROS, OpenCV, EuRoC, Middlebury or "
+            "KITTI files."
         ) from error
     except (ValueError, TypeError, AttributeError, cv2.error) as error:
         raise InputError(

@@ -55,13 +55,17 @@ class CameraInfo:
         x, y, roi_width, roi_height = self.roi
         if self.width and (x + roi_width > self.width or y + roi_height > self.height):
             raise InputError(
-                f"The {side} ROI {self.roi} lies outside its {self.width}x{self.height} sensor. Correct the ROI."
+                f"The {side} ROI {self.roi} lies outside its {self.width}x{self.height} sensor. "
+                "Correct the ROI."
             )
         scale_x, scale_y = (1 / max(binning, 1) for binning in self.binning)
         stated = (roi_width or self.width) * scale_x, (roi_height or self.height) * scale_y
         warnings = []
         if any(stated) and (abs(stated[0] - width) >= 1 or abs(stated[1] - height) >= 1):
-            sizes = f"The {side} image is {width}x{height}, but its calibration is for {stated[0]:.0f}x{stated[1]:.0f}"
+            sizes = (
+                f"The {side} image is {width}x{height}, but its calibration is for "
+                f"{stated[0]:.0f}x{stated[1]:.0f}"
+            )
             if not all(stated) or abs(stated[1] * width / stated[0] - height) >= 1:
                 halves = abs(2 * stated[0] * height - stated[1] * width) < 1
                 remedy = (
@@ -71,7 +75,8 @@ class CameraInfo:
                 )
                 raise InputError(f"{sizes}, another shape. {remedy}")
             warnings.append(
-                f"{sizes}. It is scaled to fit, which is right only if the image was resized, not cropped."
+                f"{sizes}. It is scaled to fit, which is right only if the image was resized, not "
+                "cropped."
             )
             scale_x, scale_y = scale_x * width / stated[0], scale_y * height / stated[1]
         change = np.array([[scale_x, 0, -x * scale_x], [0, scale_y, -y * scale_y], [0, 0, 1]])
@@ -102,7 +107,8 @@ class StereoCamera:
     def __post_init__(self) -> None:
         if not (10 <= self.fx <= 1e5 and 0.25 <= self.fy / self.fx <= 4):
             raise InputError(
-                f"The focal lengths are {self.fx:g} and {self.fy:g}, which no camera has in pixels. {_RECALIBRATE}"
+                f"The focal lengths are {self.fx:g} and {self.fy:g}, which no camera has in "
+                f"pixels. {_RECALIBRATE}"
             )
         if not 0.001 <= self.baseline <= 5:
             raise InputError(
@@ -133,13 +139,15 @@ class StereoCamera:
             )
         if max(abs(cx), abs(cy)) > 3 * max(fx, width) or abs(cx - right.p[2]) > width / 2:
             raise InputError(
-                f"The principal points ({cx:g} and {right.p[2]:g}, {cy:g}) are far outside the image. {_RECALIBRATE}"
+                f"The principal points ({cx:g} and {right.p[2]:g}, {cy:g}) are far outside the "
+                f"image. {_RECALIBRATE}"
             )
         if not baseline:
             baseline = left.p[3] / fx - right.p[3] / right.p[0]
             if abs(left.p[7] - right.p[7]) > abs(baseline * fy):
                 raise InputError(
-                    "The calibration has one camera above the other. Turn the images so that they are side by side."
+                    "The calibration has one camera above the other. Turn the images so that "
+                    "they are side by side."
                 )
             if baseline == 0:
                 raise InputError(
@@ -148,17 +156,18 @@ class StereoCamera:
                 )
             if baseline < 0:
                 warnings.append(
-                    f"Tx has an unusual sign (left {left.p[3]:g}, right {right.p[3]:g}); the baseline is taken "
-                    f"as {-baseline:.4f} m. Some drivers do this, but check that the cameras are not swapped."
+                    f"Tx has an unusual sign (left {left.p[3]:g}, right {right.p[3]:g}); the "
+                    f"baseline is taken as {-baseline:.4f} m. Some drivers do this, but check "
+                    "that the cameras are "
+                    "not swapped."
                 )
         return cls(fx, fy, cx, cy, abs(baseline), cx - right.p[2], tuple(warnings))
 
     def depth(self, disparity: Map) -> Map:
         """Metres along z from a matcher's disparity; NaN at and beyond infinity."""
         shifted = disparity - np.float32(self.cx_difference)
-        return np.float32(self.fx * self.baseline) / np.where(
-            shifted > 0, shifted, np.float32("nan")
-        )
+        shifted[shifted <= 0] = np.nan
+        return np.divide(self.fx * self.baseline, shifted, dtype=np.float32)
 
     def rays(self, height: int, width: int) -> tuple[Map, Map]:
         """x / z of each column [1, W], and y / z of each row [H, 1]."""

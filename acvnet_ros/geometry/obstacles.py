@@ -61,7 +61,7 @@ def blind_share(valid: Mask) -> float:
     return float(areas.max(initial=0) / blind.size)
 
 
-def _thinned(points: Map, size: float) -> Map:
+def _thinned(points: np.ndarray, size: float) -> np.ndarray:
     """The centre of the points [3, N] in each voxel."""
     x, y, z = np.floor(points / np.float32(size)).astype(np.int64)
     _, voxel, counts = np.unique((x << 42) + (y << 21) + z, return_inverse=True, return_counts=True)

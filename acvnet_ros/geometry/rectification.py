@@ -19,19 +19,22 @@ class Rectifier:
         model = info.distortion_model or "plumb_bob"
         if model not in MODELS:
             raise InputError(
-                f"The {side} distortion model is '{model}'. Calibrate with one of: {', '.join(MODELS)}."
+                f"The {side} distortion model is '{model}'. Calibrate with one of: "
+                f"{', '.join(MODELS)}."
             )
         d = np.array(info.d, float)
         if model == "equidistant" and not d[4:].any():  # some drivers send a fifth, zero
             d = d[:4]
         if len(d) not in MODELS[model] or not np.isfinite(d).all():
             raise InputError(
-                f"The {side} distortion coefficients {info.d} do not fit '{model}'. Calibrate again."
+                f"The {side} distortion coefficients {info.d} do not fit '{model}'. Calibrate "
+                "again."
             )
         k, r, p = np.reshape(info.k, (3, 3)), np.reshape(info.r, (3, 3)), np.reshape(info.p, (3, 4))
         if not np.allclose(r @ r.T, np.eye(3), atol=1e-2):
             raise InputError(
-                f"The {side} rectification matrix R is no rotation. Calibrate the cameras as a stereo pair."
+                f"The {side} rectification matrix R is no rotation. Calibrate the cameras as a "
+                "stereo pair."
             )
         make = (
             cv2.fisheye.initUndistortRectifyMap

@@ -86,7 +86,7 @@ class Attention(nn.Module):
 
 
 class ACVNet(StereoNetwork):
-    Config = Config
+    config_type = Config
     range_step = 64
     memory = (1000, 18)
 
@@ -110,7 +110,9 @@ class ACVNet(StereoNetwork):
         features, bins = self.features(normalised_pair(left, right, 16)), max_disparity // 4
         supervised = []
         if self.config.volume != "concatenation":
-            volume = correlated = correlation(*features.chunk(2), bins, self.groups) / GROUP
+            left_features, right_features = features.chunk(2)
+            correlated = correlation(left_features, right_features, bins, self.groups) / GROUP
+            volume = correlated
         if self.config.volume != "correlation":
             reduced_left, reduced_right = self.reduce(features).chunk(2)
             volume = concatenation(

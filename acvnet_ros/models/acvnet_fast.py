@@ -194,7 +194,7 @@ class Enlarge(nn.Module):
 
 
 class ACVNetFast(StereoNetwork):
-    Config = Config
+    config_type = Config
     channels = 1
     quantisable = True
     memory = (150, 0.5)

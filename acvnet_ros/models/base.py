@@ -24,7 +24,7 @@ class Prediction:
 class StereoNetwork(nn.Module):
     """A network built from one frozen dataclass, which weight files store beside the tensors."""
 
-    Config: ClassVar[type]
+    config_type: ClassVar[type]
     #: 1 for grey input, 3 for RGB.
     channels: ClassVar[int] = 3
     #: The searched range must be a multiple of this.
@@ -51,9 +51,10 @@ class StereoNetwork(nn.Module):
     def check_memory(self, height: int, width: int, max_disparity: int, free: int) -> None:
         if (needed := self.working_memory(height, width, max_disparity)) > free:
             raise InputError(
-                f"This network needs about {needed / 1e9:.1f} GB at {width}x{height} with range {max_disparity}, "
-                f"and {free / 1e9:.1f} GB are free. Lower processing_scale or max_disparity, or choose a "
-                "smaller model_variant."
+                f"This network needs about {needed / 1e9:.1f} GB at {width}x{height} with range "
+                f"{max_disparity}, and {free / 1e9:.1f} GB are free. Lower processing_scale or "
+                "max_disparity, or "
+                "choose a smaller model_variant."
             )
 
     def forward(self, left: Tensor, right: Tensor, max_disparity: int) -> Prediction:

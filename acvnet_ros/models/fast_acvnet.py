@@ -125,7 +125,7 @@ def _neighbours(padded: Tensor, cells: Iterable[int]) -> list[Tensor]:
 class _Shared(StereoNetwork):
     """All but the attention, which each of the two networks makes in its own way."""
 
-    Config = Config
+    config_type = Config
     memory = (1500, 2.5)
 
     def __init__(self, config: Config, eighth: int) -> None:

@@ -10,7 +10,7 @@ from acvnet_ros.models.layers import Conv, Quantiser
 
 
 class Hourglass(nn.Module):
-    """Descents, then ascents that each take the coarse result and what entered the matching descent.
+    """Descents, then ascents that join the coarse result to what entered the matching descent.
 
     `gates`, if any, follow the steps in order. Each takes the guide of the level just reached:
     `guides[0]` is that of the first descent's result.

@@ -27,7 +27,7 @@ class Conv(nn.Module):
     """Convolution, batch norm and activation on a map (dims 2) or a volume (dims 3).
 
     A `head` is the convolution alone, with a bias unless told otherwise. A `transposed` one doubles
-    every axis. To run in 8 bits, the input must come from a `Quantiser` or a `Conv` that is no head.
+    every axis. To run in 8 bits, the input must come from a `Quantiser` or a `Conv` with a norm.
     """
 
     def __init__(

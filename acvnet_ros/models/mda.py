@@ -102,7 +102,7 @@ class PatchMatch(nn.Module):
 
 
 class MDANet(StereoNetwork):
-    Config = Config
+    config_type = Config
     memory = (1800, 0.8)
 
     def __init__(self, config: Config) -> None:

@@ -68,7 +68,7 @@ def _fill(disparity: Tensor, valid: Tensor) -> Tensor:
 
 
 class PASMNet(StereoNetwork):
-    Config = Config
+    config_type = Config
     bounded = False
     memory = (900, 2.5)
 
@@ -93,12 +93,10 @@ class PASMNet(StereoNetwork):
         maps = [self.stem(normalised_pair(left, right, 32))]
         for down in self.down:
             maps.append(down(maps[-1]))
-        features, cost, scales = maps.pop(), None, []
+        features, cost, scales = maps.pop(), torch.zeros((), device=left.device), []
         for up, blocks in zip(self.up, self.cascade, strict=True):
             features = up(features, maps.pop())
-            if cost is None:
-                cost = torch.zeros((), device=left.device)
-            else:
+            if cost.ndim:
                 cost = F.interpolate(cost.unsqueeze(1), scale_factor=2.0, mode="trilinear")[:, 0]
             for block in blocks:  # type: ignore[attr-defined]
                 features, cost = block(features, cost)

@@ -12,11 +12,15 @@ from acvnet_ros.models.layers import Conv, Quantiser, fold_norms
 
 Network = TypeVar("Network", bound=nn.Module)
 
-#: Seven bits. Processors without VNNI add two 8-bit products in 16 bits, which eight would overflow.
+#: Seven bits. Processors without VNNI add two 8-bit products in 16 bits, which eight would
+#: overflow.
 WEIGHT_LIMIT = 63
 
 
 class _RoundedWeight(nn.Module):
+    scale: Tensor
+    zero: Tensor
+
     def __init__(self, weight: Tensor) -> None:
         super().__init__()
         largest = weight.detach().flatten(1).abs().amax(1).clamp(min=1e-8)

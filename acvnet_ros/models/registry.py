@@ -49,10 +49,10 @@ def build(name: str, changes: Mapping[str, Any] | None = None) -> StereoNetwork:
     """An untrained network of this variant, with `changes` to its configuration."""
     chosen = variant(name)
     values = {**chosen.preset, **(changes or {})}
-    known = [entry.name for entry in dataclasses.fields(chosen.network.Config)]
+    known = [entry.name for entry in dataclasses.fields(chosen.network.config_type)]
     if unknown := sorted(set(values) - set(known)):
         raise InputError(
             f"'{name}' has no setting {', '.join(unknown)}. It has: {', '.join(known)}."
         )
     frozen = {key: tuple(v) if isinstance(v, list) else v for key, v in values.items()}
-    return chosen.network(chosen.network.Config(**frozen))
+    return chosen.network(chosen.network.config_type(**frozen))

@@ -29,7 +29,8 @@ _TF = "tf2_msgs/msg/TFMessage"
 _FOREVER = interfaces.QosTime(0, 0)
 _LATCHED = interfaces.Qos(
     interfaces.QosHistory.KEEP_LAST, 100, interfaces.QosReliability.RELIABLE,
-    interfaces.QosDurability.TRANSIENT_LOCAL, _FOREVER, _FOREVER, interfaces.QosLiveliness.AUTOMATIC, _FOREVER, False,
+    interfaces.QosDurability.TRANSIENT_LOCAL, _FOREVER, _FOREVER,
+    interfaces.QosLiveliness.AUTOMATIC, _FOREVER, False,
 )  # fmt: skip
 
 
@@ -64,7 +65,8 @@ class _Output:
             )
             if not self._video.isOpened():
                 raise InputError(
-                    f"Cannot write the video {self._video_path}. Give a writable name that ends in .mp4."
+                    f"Cannot write the video {self._video_path}. Give a writable name that ends "
+                    "in .mp4."
                 )
         self._video.write(cv2.resize(picture, self._size))
 

@@ -49,8 +49,9 @@ def _unpack(message: Any) -> np.ndarray:
     data = np.frombuffer(message.data, np.uint8)
     if step < row or len(data) != rows * step:
         raise InputError(
-            f"A {width}x{height} {encoding} image with step {step} has {len(data)} bytes, but needs a step "
-            f"of at least {row} and {rows * max(step, row)} bytes. Check the camera's driver."
+            f"A {width}x{height} {encoding} image with step {step} has {len(data)} bytes, but "
+            f"needs a step of at least {row} and {rows * max(step, row)} bytes. Check the "
+            "camera's driver."
         )
     tight = np.ascontiguousarray(data.reshape(rows, step)[:, :row])
     packed: Any = SimpleNamespace(

@@ -27,7 +27,7 @@ def cameras() -> list[str]:
 #: Each argument's description. All default to empty, which means not given.
 ARGUMENTS = {
     "camera": f"A preset of topics and parameters: {', '.join(cameras())}.",
-    "params_file": "A ROS parameter file. Arguments take precedence over it, and it over the preset.",
+    "params_file": "A ROS parameter file. It overrides the preset; arguments override both.",
     "rviz": "Start RViz too.",
     "rviz_frame": "RViz's fixed frame; by default the preset's optical frame.",
     "namespace": "The node's namespace.",
@@ -106,7 +106,8 @@ def plan(arguments: Mapping[str, str]) -> Plan:
         frame = given.get("rviz_frame") or settings.frame_id or camera.get("optical_frame")
         if not frame:
             raise InputError(
-                "RViz needs a fixed frame. Set rviz_frame to the left image's frame_id; `acvnet doctor` prints it."
+                "RViz needs a fixed frame. Set rviz_frame to the left image's frame_id; `acvnet "
+                "doctor` prints it."
             )
         rviz = ["-d", str(CONFIG / "stereo.rviz"), "-f", frame]
     return Plan(given.get("namespace", ""), values, remappings, rviz)

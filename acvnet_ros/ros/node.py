@@ -53,7 +53,7 @@ class StereoNode(LifecycleNode):
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # runs on when simulated time stops
         self.create_timer(_DIAGNOSE, self._diagnose, clock=steady)
-        self.create_timer(_FOLLOW, lambda: self._inputs and self._inputs.follow(), clock=steady)
+        self.create_timer(_FOLLOW, self._follow, clock=steady)
 
         for transition in (
             (self.trigger_configure, self.trigger_activate) if settings.autostart else ()
@@ -125,7 +125,8 @@ class StereoNode(LifecycleNode):
             if self._pipeline and changed:
                 if fixed := parameters.AT_START.intersection(changed):
                     raise InputError(
-                        f"{', '.join(fixed)} cannot change now. Restart the node, or clean it up and configure it again."
+                        f"{', '.join(fixed)} cannot change now. Restart the node, or clean it up "
+                        "and configure it again."
                     )
                 self._pipeline = Pipeline(settings, self._pipeline)
         except Exception as error:
@@ -135,6 +136,10 @@ class StereoNode(LifecycleNode):
         if self._worker and self._pipeline:
             self._worker.pipeline = self._pipeline
         return SetParametersResult(successful=True)
+
+    def _follow(self) -> None:
+        if self._inputs:
+            self._inputs.follow()
 
     def _log(self, level: int, text: str) -> None:
         if level == ERROR:  # rclpy allows one severity per line of code

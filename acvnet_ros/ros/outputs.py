@@ -60,9 +60,9 @@ def camera_info(head: Any, info: CameraInfo) -> Any:
 
 
 def _cloud(head: Any, points: np.ndarray, dense: bool) -> Any:
+    columns = points.dtype.fields or {}
     fields = [
-        _new("sensor_msgs/PointField", name, at, _FLOAT32, 1)
-        for name, (_, at) in points.dtype.fields.items()
+        _new("sensor_msgs/PointField", name, columns[name][1], _FLOAT32, 1) for name in columns
     ]
     height, width = points.shape
     return _new(

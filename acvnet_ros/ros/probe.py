@@ -16,6 +16,10 @@ from acvnet_ros.ros.intake import Intake, Pair
 from acvnet_ros.ros.player import Player
 from acvnet_ros.ros.subscriptions import Subscriptions
 
+_PICTURES = {topics.IMAGE, topics.COMPRESSED}
+#: Seconds that DDS may need to discover a camera.
+_DISCOVERY = 10.0
+
 
 @dataclass
 class Findings:
@@ -53,13 +57,15 @@ def _examine(
     listener: Player, given: dict[str, Any], left: str | None, right: str | None, seconds: float
 ) -> Findings:
     node = listener.node
-    listener.wait(lambda: False, seconds)
-    types = {
-        name: kinds[0]
-        for name, kinds in node.get_topic_names_and_types()
-        if node.count_publishers(name)
-    }
-    if not {topics.IMAGE, topics.COMPRESSED} & set(types.values()):
+
+    def published() -> dict[str, str]:
+        listed = node.get_topic_names_and_types()
+        return {name: kinds[0] for name, kinds in listed if node.count_publishers(name)}
+
+    listener.wait(lambda: _PICTURES & set(published().values()), max(seconds, _DISCOVERY))
+    listener.wait(lambda: False, 1)  # for the camera's other topics
+    types = published()
+    if not _PICTURES & set(types.values()):
         raise InputError(
             "No camera is publishing. Start its driver, with the same ROS_DOMAIN_ID as here."
         )
@@ -93,7 +99,8 @@ def _examine(
         findings.problems.append(intake.pairer.complaint)
     else:
         findings.facts.append(
-            f"{heard['pair'] / seconds:.1f} pairs a second on {names['left']}, with stamps {abs(intake.pairer.skew) * 1e3:.1f} ms apart."
+            f"{heard['pair'] / seconds:.1f} pairs a second on {names['left']}, with stamps "
+            f"{abs(intake.pairer.skew) * 1e3:.1f} ms apart."
         )
         _try_pair(pairs[0], intake, Pipeline(configure(given)), findings)
     return findings
@@ -113,12 +120,15 @@ def _try_pair(pair: Pair, intake: Intake, pipeline: Pipeline, findings: Findings
         return
     camera = frame.camera
     findings.facts += [
-        f"{size_text(frame.left)}, focal length {camera.fx:.1f} px, baseline {camera.baseline:.4f} m: depth from {frame.nearest:.2f} m on.",
-        f"Matching takes {frame.matching_seconds * 1e3:.0f} ms, and {frame.valid_share:.0%} of the image is valid.",
+        f"{size_text(frame.left)}, focal length {camera.fx:.1f} px, baseline "
+        f"{camera.baseline:.4f} m: depth from {frame.nearest:.2f} m on.",
+        f"Matching takes {frame.matching_seconds * 1e3:.0f} ms, and {frame.valid_share:.0%} of "
+        "the image is valid.",
     ]
     if pipeline.watch.last is None:
         findings.warnings.append(
-            "The scene has too little detail to check the calibration. Point the camera at something else."
+            "The scene has too little detail to check the calibration. Point the camera at "
+            "something else."
         )
     elif not (frame.fault or pipeline.watch.warning):
         findings.facts.append(

@@ -42,7 +42,8 @@ def run(arguments: list[str]) -> None:
 
     def work() -> None:
         try:
-            outcome.set_result(_spin(stopping))
+            _spin(stopping)
+            outcome.set_result(None)
         except Exception as error:
             outcome.set_exception(error)
         stopping.set()

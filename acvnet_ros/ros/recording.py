@@ -80,7 +80,8 @@ class Recording:
             )
             if any(camera.distorted for camera in cameras):
                 log.info(
-                    "The images seem raw, so they are rectified. Set rectify to false if they are not."
+                    "The images seem raw, so they are rectified. Set rectify to false if they "
+                    "are not."
                 )
                 self.settings = dataclasses.replace(self.settings, rectify=True)
         if self.settings.rectify or not self.settings.use_color:
@@ -106,7 +107,9 @@ class Recording:
         return sum(c.msgcount for c in self._connections(self.topics["left"]))
 
     def events(self) -> Iterator[tuple[int, str, Any]]:
-        """In order: the time of recording, and either "" and a `Pair` or a TF topic and its message."""
+        """In order: the time of recording, and either "" and a `Pair` or a TF topic and its
+        message.
+        """
         roles = {topic: role for role, topic in self.topics.items()}
         chosen = self._connections(*roles) + [
             c for c in self.reader.connections if c.msgtype in _TF

@@ -67,8 +67,8 @@ class Worker:
                 self._refuse(str(error))
             except Exception as error:  # out of memory, or a GPU fault: the next pair may succeed
                 self._refuse(
-                    f"Matching failed ({type(error).__name__}: {str(error)[:300]}). If this repeats, "
-                    "lower processing_scale or max_disparity, or change device."
+                    f"Matching failed ({type(error).__name__}: {str(error)[:300]}). If this "
+                    "repeats, lower processing_scale or max_disparity, or change device."
                 )
 
     def _refuse(self, reason: str) -> None:

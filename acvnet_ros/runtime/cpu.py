@@ -62,7 +62,8 @@ class CpuBackend:
         path = cache.entry(
             self._weights.digest(), network.config, height, width, max_disparity,
             openvino.__version__, torch.__version__, self._processor,
-            self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"), os.environ.get("ONEDNN_MAX_CPU_ISA"),
+            self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
+            os.environ.get("ONEDNN_MAX_CPU_ISA"),
         )  # fmt: skip
         if stored := cache.read(path):
             with contextlib.suppress(RuntimeError):

@@ -5,7 +5,6 @@ import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral
 from pathlib import Path
 
 import cv2
@@ -46,8 +45,9 @@ def choose_device(name: str) -> torch.device:
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(
-            f"device is '{name}', but PyTorch {torch.__version__} sees {torch.cuda.device_count()} GPUs. "
-            "Install a CUDA build of PyTorch and check nvidia-smi, or set device to cpu."
+            f"device is '{name}', but PyTorch {torch.__version__} sees "
+            f"{torch.cuda.device_count()} GPUs. Install a CUDA build of PyTorch and check "
+            "nvidia-smi, or set device to cpu."
         )
     return device
 
@@ -79,9 +79,13 @@ class StereoMatcher:
         threads: int = 0,
         filter: Filter = Filter(),  # noqa: B008
     ) -> None:
-        if not isinstance(max_disparity, Integral) or not MIN_RANGE <= max_disparity <= MAX_RANGE:
+        if (
+            not isinstance(max_disparity, int | np.integer)
+            or not MIN_RANGE <= max_disparity <= MAX_RANGE
+        ):
             raise InputError(
-                f"max_disparity is {max_disparity!r}, but must be a whole number from {MIN_RANGE} to {MAX_RANGE}."
+                f"max_disparity is {max_disparity!r}, but must be a whole number from {MIN_RANGE} "
+                f"to {MAX_RANGE}."
             )
         if not 0.1 <= processing_scale <= 1:
             raise InputError(f"processing_scale is {processing_scale}, but must be from 0.1 to 1.")
@@ -108,8 +112,8 @@ class StereoMatcher:
         if size == (width, height):
             return self.match(left, right, self.reach(width))
 
-        small = (cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in (left, right))
-        result = self.match(*small, self.reach(width) * shrink)
+        left, right = (cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in (left, right))
+        result = self.match(left, right, self.reach(width) * shrink)
         disparity, confidence, valid = (
             cv2.resize(x, (width, height), interpolation=cv2.INTER_LINEAR)
             for x in (result.disparity / shrink, result.confidence, result.valid * np.uint8(255))
@@ -124,7 +128,7 @@ class StereoMatcher:
         """Match checked images at their own size, over this range."""
         channels = self.weights.network.channels
         with self._lock:
-            run = self._runner(*left.shape[:2], max_disparity)
+            run = self._runner(left.shape[0], left.shape[1], max_disparity)
             try:
                 disparity, confidence = run(
                     images.planes(left, channels), images.planes(right, channels)

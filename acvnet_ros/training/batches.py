@@ -48,7 +48,9 @@ def random_crop(rng: np.random.Generator, sample: Sample, height: int, width: in
 
 
 class Batches(torch.utils.data.Dataset):
-    """Generated scenes, crops from `pool`, or half of each. Process `rank` of `world` takes its share."""
+    """Generated scenes, crops from `pool`, or half of each. Process `rank` of `world` takes its
+    share.
+    """
 
     def __init__(
         self, recipe: Recipe, channels: int, pool: Pool = (), rank: int = 0, world: int = 1
@@ -64,7 +66,7 @@ class Batches(torch.utils.data.Dataset):
     def _sample(self, step: int, slot: int, crop: tuple[int, int, int]) -> Sample:
         if self.pool and (GENERATED not in self.recipe.data or slot % 2 == 0):
             rng = np.random.default_rng([self.recipe.seed, step, slot])
-            return random_crop(rng, self.pool[rng.integers(len(self.pool))](), *crop[:2])
+            return random_crop(rng, self.pool[int(rng.integers(len(self.pool)))](), *crop[:2])
         turn = step // len(self.recipe.crops)
         return self._scene(turn // 2, slot, crop)[turn % 2]
 

@@ -49,7 +49,8 @@ class Scene:
         stored = images.read(path)
         if stored.shape[:2] != like.shape[:2]:
             raise InputError(
-                f"{path} is {images.size_text(stored)}, but its images are {images.size_text(like)}."
+                f"{path} is {images.size_text(stored)}, but its images are "
+                f"{images.size_text(like)}."
             )
         return stored if stored.ndim == 2 else stored[..., 0]
 
@@ -162,7 +163,7 @@ def find(root: Path, unlabelled: bool = False) -> list[Scene]:
         ]
     if not scenes:
         raise InputError(
-            f"{root} holds no labelled stereo pairs. Give Scene Flow, KITTI, Middlebury or ETH3D as "
-            "unpacked, or folders that each hold left.png, right.png and disp.png."
+            f"{root} holds no labelled stereo pairs. Give Scene Flow, KITTI, Middlebury or ETH3D "
+            "as unpacked, or folders that each hold left.png, right.png and disp.png."
         )
     return scenes

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from acvnet_ros.training import meshes as m
 
-Array = NDArray[np.floating]
+Array = np.ndarray
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ def room(rng: np.random.Generator, view: View, floor: float) -> Layout:
     walls = _along(yaw, [-left - 1, right + 1, 0], 0, [0, 0, far + 1])
     layout.add(BOX, walls, [(1, big, big), (1, big, big), (big, big, 1)], (0, yaw, 0), Layout.WALL)
 
-    count = rng.integers(0, 12)  # pictures, shelves and pipes on the far wall
+    count = int(rng.integers(0, 12))  # pictures, shelves and pipes on the far wall
     halves = log_uniform(rng, (0.01, 0.01, 0.002), (0.3, 0.2, 0.08), (count, 3)) * far
     spots = _along(yaw, rng.uniform(-left, right, count), rng.uniform(-ceiling, floor, count), far)
     layout.add(_pick(rng, count, m.box, m.box, m.furniture), spots, halves, (0, yaw, 0))
@@ -166,7 +166,7 @@ def room(rng: np.random.Generator, view: View, floor: float) -> Layout:
     )
     halves = floor * log_uniform(rng, 0.1, 0.8, (count, 1)) * log_uniform(rng, 0.5, 1.6, (count, 3))
     _stand(layout, rng, view, floor, far, shapes, halves, yaw)
-    count = rng.integers(0, 5)
+    count = int(rng.integers(0, 5))
     halves = floor * log_uniform(rng, (0.008, 0.3, 0.008), (0.12, 3, 0.12), (count, 3))
     _stand(layout, rng, view, floor, far, _pick(rng, count, m.pole, m.box), halves, yaw)
     _scatter(layout, rng, view, far, int(rng.integers(0, 7)))
@@ -210,7 +210,7 @@ def shelves(rng: np.random.Generator, view: View, floor: float) -> Layout:
                 (0, yaw, 0),
                 rng.choice([Layout.ANY, Layout.PAINTED]),
             )
-        count = rng.integers(0, 9)
+        count = int(rng.integers(0, 9))
         halves = pixel * log_uniform(rng, (4, 8, 4), (45, 45, 30), (count, 3))
         spots = at(
             rng.uniform(-across, across, count),
@@ -227,7 +227,7 @@ def shelves(rng: np.random.Generator, view: View, floor: float) -> Layout:
 
 def wires(layout: Layout, rng: np.random.Generator, view: View) -> None:
     """Add ropes, rails and legs, a few pixels thick, at any angle."""
-    count = rng.integers(1, 7)
+    count = int(rng.integers(1, 7))
     depth = view.near * log_uniform(rng, 1.05, 3, (count, 1))
     thickness = log_uniform(rng, 1.2, 6, (count, 1))
     halves = (
@@ -299,7 +299,7 @@ def street(rng: np.random.Generator, view: View, floor: float) -> Layout:
             _pick(rng, count, m.pole), spots + np.outer(lift, (0, 0.5, 0)), halves * (0.07, 1, 0.07)
         )
 
-    count = rng.integers(0, 4)
+    count = int(rng.integers(0, 4))
     _stand(
         layout,
         rng,
@@ -311,7 +311,7 @@ def street(rng: np.random.Generator, view: View, floor: float) -> Layout:
         yaw,
         Layout.GLOSSY,
     )
-    count = rng.integers(0, 7)  # posts, some with signs
+    count = int(rng.integers(0, 7))  # posts, some with signs
     halves = log_uniform(rng, 0.02, 0.15, (count, 1)) * (1, 0, 1) + log_uniform(
         rng, 0.4, 3, (count, 1)
     ) * (0, 1, 0)
@@ -319,7 +319,7 @@ def street(rng: np.random.Generator, view: View, floor: float) -> Layout:
         layout, rng, view, floor, far / 2, _pick(rng, count, m.pole), halves, yaw
     ) - halves * (0, 1, 1)
     layout.add(_pick(rng, count // 2, m.cutout), tops[: count // 2], rng.uniform(0.2, 0.5))
-    count = rng.integers(0, 6)
+    count = int(rng.integers(0, 6))
     _stand(
         layout,
         rng,

@@ -67,6 +67,7 @@ def hypotheses(prediction: Prediction, batch: Batch) -> Tensor:
 
 def confidence(prediction: Prediction, batch: Batch) -> Tensor:
     """Teaches the head whether a pixel is seen by both cameras and matched within about 2 px."""
+    assert prediction.confidence_logit is not None
     error = (prediction.disparity.detach() - batch.disparity).abs()
     tolerance = (0.15 * batch.disparity).clamp(1, 2)
     right = (torch.sigmoid(6 * (1 - error / tolerance)) * batch.visible).nan_to_num(0)

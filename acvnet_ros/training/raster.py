@@ -132,7 +132,7 @@ def _lookup(bank: NDArray[np.uint8], texture: float, u: float, v: float, step: f
     while step > f32(1.8) and side > 2:
         start += side * side
         side >>= 1
-        u, v, step = u * f32(0.5) - f32(0.25), v * f32(0.5) - f32(0.25), step * f32(0.5)
+        u, v, step = u * f32(0.5) - f32(0.25), v * f32(0.5) - f32(0.25), step * f32(0.5)  # type: ignore[assignment]
     fu, fv = np.floor(u), np.floor(v)
     x0, y0, mask, k = int(fu), int(fv), side - 1, np.uint64(texture)
     r0, r1 = start + (y0 & mask) * side, start + ((y0 + 1) & mask) * side

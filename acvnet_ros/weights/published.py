@@ -1,4 +1,6 @@
-"""The checkpoints that the authors of ACVNet and Fast-ACVNet publish. Only this file knows their names."""
+"""The checkpoints that the authors of ACVNet and Fast-ACVNet publish. Only this file knows their
+names.
+"""
 
 import re
 from pathlib import Path
@@ -164,7 +166,8 @@ def read(path: Path) -> tuple[str, StereoNetwork]:
         except RuntimeError as error:
             detail = " ".join(str(error).split()[:40])
             raise InputError(
-                f"{path} resembles '{variant}' but does not fit it ({detail}). Use the authors' current file."
+                f"{path} resembles '{variant}' but does not fit it ({detail}). Use the authors' "
+                "current file."
             ) from error
         if not all(tensor.isfinite().all() for tensor in network.state_dict().values()):
             raise InputError(f"{path} holds NaN or infinite weights. Download it again.")
@@ -175,8 +178,10 @@ def read(path: Path) -> tuple[str, StereoNetwork]:
         )
     if "optimisers" in state:
         raise InputError(
-            f"{path} is a training checkpoint. Use the .safetensors file that `acvnet train` writes at its end."
+            f"{path} is a training checkpoint. Use the .safetensors file that `acvnet train` "
+            "writes at its end."
         )
     raise InputError(
-        f"{path} holds none of the authors' networks: {', '.join(name for _, name, _ in _NETWORKS)}."
+        f"{path} holds none of the authors' networks: "
+        f"{', '.join(name for _, name, _ in _NETWORKS)}."
     )
