@@ -66,9 +66,7 @@ def configure(given: Mapping[str, Any]) -> Settings:
 
 
 class Pipeline:
-    """Serves the node, the bag tool and the commands. It takes over what still applies from
-    `previous`.
-    """
+    """Serves the node, the bag tool and the commands. It reuses what it can of `previous`."""
 
     def __init__(self, settings: Settings, previous: "Pipeline | None" = None) -> None:
         self.settings = s = settings
@@ -84,10 +82,8 @@ class Pipeline:
             self.matcher = StereoMatcher(
                 s.model_variant, s.max_disparity, s.device, s.weights, threads=s.threads
             )
-        self.matcher.max_disparity, self.matcher.processing_scale = (
-            s.max_disparity,
-            s.processing_scale,
-        )
+        self.matcher.max_disparity = s.max_disparity
+        self.matcher.processing_scale = s.processing_scale
         self.matcher.filter = s.filter
         self.watch: RigWatch = previous.watch if previous else RigWatch()
         self._latest: Views | None = previous._latest if previous else None
@@ -123,14 +119,8 @@ class Pipeline:
             self.watch.check_next()
         self.watch.observe(left, right, camera.cx_difference, stamp)
         warnings = tuple(filter(None, (*camera.warnings, self.watch.warning)))
-        self._latest = Views(
-            left,
-            right,
-            camera,
-            rectifiers[0].covered if rectifiers else None,
-            self.watch.fault,
-            warnings,
-        )
+        covered = rectifiers[0].covered if rectifiers else None
+        self._latest = Views(left, right, camera, covered, self.watch.fault, warnings)
         return self._latest
 
     def match(self, views: Views) -> Frame:
@@ -175,11 +165,8 @@ class Pipeline:
             cv2.copyMakeBorder(views.right, 0, 0, after, before, cv2.BORDER_REPLICATE),
         )
         ours = np.s_[:, before : before + width]
-        disparity, confidence, valid = (
-            wide.disparity[ours].copy(),
-            wide.confidence[ours].copy(),
-            wide.valid[ours],
-        )
+        disparity, confidence = wide.disparity[ours].copy(), wide.confidence[ours].copy()
+        valid = wide.valid[ours]
         partner = np.arange(-start, width - start, dtype=np.float32) - disparity
         return StereoResult(disparity, confidence, valid & (partner >= 0) & (partner < width))
 

@@ -83,7 +83,7 @@ def _eager(matcher: StereoMatcher, left: images.Image, right: images.Image) -> C
 
 
 def _weights(variant: str) -> weights.Weights:
-    """Time does not depend on the values, so networks without shipped weights are timed untrained."""
+    """A network without shipped weights is timed untrained, which takes as long."""
     if registry.variant(variant).source == registry.SHIPPED:
         return weights.load(variant)
     return weights.Weights(variant, registry.build(variant).eval())

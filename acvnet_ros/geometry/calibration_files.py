@@ -19,11 +19,11 @@ Pair = tuple[CameraInfo, CameraInfo]
 class _Loader(yaml.SafeLoader):
     """Reads OpenCV's matrices as the plain mappings that ROS writes."""
 
+    def matrix(self, node: Any) -> dict[Any, Any]:
+        return self.construct_mapping(node, deep=True)
 
-_Loader.add_constructor(
-    "tag:yaml.org,2002:opencv-matrix",
-    lambda loader, node: loader.construct_mapping(node, deep=True),
-)
+
+_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.matrix)
 
 
 def load(paths: Sequence[str | Path], colour: bool = False) -> Pair:
@@ -123,7 +123,7 @@ def _opencv_stereo(document: dict[str, Any]) -> Pair:
 
 
 def _euroc(*documents: dict[str, Any]) -> Pair:
-    """sensor.yaml gives each camera's pose on the body, from which we work out the rectification."""
+    """sensor.yaml gives each camera's pose on the body; the rectification follows."""
     width, height = (int(length) for length in _numbers(documents[0], "resolution", 2))
     poses = [np.reshape(_numbers(document, "T_BS", 16), (4, 4)) for document in documents]
     motion = np.linalg.inv(poses[1]) @ poses[0]

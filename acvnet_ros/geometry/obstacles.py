@@ -53,7 +53,7 @@ class Scan:
 
 
 def blind_share(valid: Mask) -> float:
-    """The largest solid unmeasured patch, as a share of the image's lower half, which has no sky."""
+    """The largest unmeasured patch, as a share of the lower half, where there is no sky."""
     lower = valid[len(valid) // 2 :].view(np.uint8) * np.uint8(255)
     blind = cv2.resize(lower, (64, 24), interpolation=cv2.INTER_AREA) < 64
     blind = cv2.morphologyEx(blind.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
@@ -111,7 +111,7 @@ class Surroundings:
         return np.ascontiguousarray(np.concatenate([points, shell], 1).T, np.float32)
 
     def scan(self, mount: Mount, lowest: float, highest: float) -> Scan:
-        """The nearest obstacle on each bearing between two heights, from above the camera's foot."""
+        """The nearest obstacle on each bearing, between two heights over the floor."""
         forward, left, up = np.tensordot(mount.levelling(), self._rays, 1)
         outward, bearing = np.hypot(forward, left), np.arctan2(left, forward)
         increment = max(math.radians(0.5), 2 * self._pitch)

@@ -69,7 +69,7 @@ class Gate(nn.Module):
 
 
 class GatedAggregation(nn.Module):
-    """A gate and a gated hourglass that ends at half size. `guides` are the channels of each level."""
+    """A gate, a gated hourglass back to half size, and `leave`. `guides` are channel counts."""
 
     def __init__(self, widths: tuple[int, ...], guides: tuple[int, ...], leave: nn.Module) -> None:
         super().__init__()
@@ -140,7 +140,7 @@ class _Shared(StereoNetwork):
         self.enlarge = Enlarge()
 
     def attend(self, features: list[Tensor], stems: list[Tensor], bins: int) -> Tensor:
-        """Logits [N, bins, H/4, W/4], from both views' maps from 1/4 down and stems from 1/2 down."""
+        """Logits [N, bins, H/4, W/4]. `features` start at 1/4 scale, and `stems` at 1/2."""
         raise NotImplementedError
 
     def forward(self, left: Tensor, right: Tensor, max_disparity: int) -> Prediction:

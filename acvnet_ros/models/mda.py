@@ -73,7 +73,7 @@ class PatchMatch(nn.Module):
         self.sharpness = nn.Parameter(torch.tensor(10.0))
 
     def _start(self, like: Tensor) -> Tensor:
-        """A place from 0 to 1 in each interval: random in training, else evenly spread and fixed."""
+        """A place from 0 to 1 in each interval: random in training, and else fixed."""
         n, _, h, w = shape(like)
         if self.training:
             return torch.rand(n, self.intervals, h, w, device=like.device)

@@ -62,7 +62,7 @@ def _zero_positions(width: int, bins: int, device: torch.device) -> Tensor:
 
 
 class PatchMatching(nn.Module):
-    """Adaptive patch matching: a learned, dilated 3x3 patch for each group of a correlation volume."""
+    """Adaptive patch matching: a learned, dilated 3x3 patch per group of a correlation."""
 
     def __init__(self, groups: int, dilation: int = 1) -> None:
         super().__init__()
@@ -102,7 +102,7 @@ def all_disparities(bins: int, like: Tensor) -> Tensor:
 
 
 def regress(logits: Tensor, disparities: Tensor | None = None) -> Tensor:
-    """The soft argmax of `logits` [N, K, H, W] over `disparities`, which are 0 to K - 1 by default."""
+    """The soft argmax of `logits` [N, K, H, W] over `disparities`, by default 0 to K - 1."""
     if disparities is None:
         disparities = all_disparities(shape(logits)[1], logits)
     return (logits.float().softmax(1) * disparities).sum(1, keepdim=True)

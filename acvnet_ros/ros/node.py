@@ -24,7 +24,7 @@ _LEVELS = (DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR)
 
 
 class StereoNode(LifecycleNode):
-    """Raises InputError if a parameter is wrong, or if it cannot start although `autostart` is set."""
+    """Raises InputError if a parameter is wrong, or if `autostart` fails."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(

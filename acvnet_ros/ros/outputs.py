@@ -60,7 +60,7 @@ def camera_info(head: Any, info: CameraInfo) -> Any:
 
 
 def _cloud(head: Any, points: np.ndarray, dense: bool) -> Any:
-    columns = points.dtype.fields or {}
+    columns: Any = points.dtype.fields
     fields = [
         _new("sensor_msgs/PointField", name, columns[name][1], _FLOAT32, 1) for name in columns
     ]

@@ -107,9 +107,7 @@ class Recording:
         return sum(c.msgcount for c in self._connections(self.topics["left"]))
 
     def events(self) -> Iterator[tuple[int, str, Any]]:
-        """In order: the time of recording, and either "" and a `Pair` or a TF topic and its
-        message.
-        """
+        """The time of recording, with "" and a `Pair`, or with a TF topic and its message."""
         roles = {topic: role for role, topic in self.topics.items()}
         chosen = self._connections(*roles) + [
             c for c in self.reader.connections if c.msgtype in _TF

@@ -15,7 +15,7 @@ _EXPORTING = threading.Lock()  # the exporter keeps global state
 
 
 class Graph(nn.Module):
-    """Two images [1, C, H, W] from 0 to 255 in; float32 disparity and confidence [1, 1, H, W] out."""
+    """Images [1, C, H, W] from 0 to 255 in; float32 disparity and confidence out."""
 
     def __init__(self, network: StereoNetwork, max_disparity: int) -> None:
         super().__init__()

@@ -71,7 +71,7 @@ def _consensus(matcher: StereoMatcher, pair: Pair) -> tuple[Map, Map]:
 
 
 def pseudo_labelled(matcher: StereoMatcher, pair: Pair) -> list[Sample]:
-    """The pair and its mirror image, model-labelled where both views' answers are sure and agree."""
+    """The pair and its mirror image, model-labelled where both views are sure and agree."""
     views = pair, _mirrored(pair)
     answers = [_consensus(matcher, view) for view in views]
     samples = []

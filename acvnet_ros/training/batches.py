@@ -1,4 +1,4 @@
-"""The batch for each training step. It depends on the step alone, so a resumed run sees the same."""
+"""Each step's batch. It depends on the step alone, so a resumed run sees the same."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -48,9 +48,7 @@ def random_crop(rng: np.random.Generator, sample: Sample, height: int, width: in
 
 
 class Batches(torch.utils.data.Dataset):
-    """Generated scenes, crops from `pool`, or half of each. Process `rank` of `world` takes its
-    share.
-    """
+    """Generated scenes, crops from `pool`, or half of each: the share of process `rank`."""
 
     def __init__(
         self, recipe: Recipe, channels: int, pool: Pool = (), rank: int = 0, world: int = 1

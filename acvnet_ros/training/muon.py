@@ -1,4 +1,4 @@
-"""Muon for convolution kernels, which torch.optim.Muon (matrices only, torch 2.9 on) cannot take."""
+"""Muon for convolution kernels; torch.optim.Muon takes only matrices."""
 
 from collections.abc import Iterable
 from typing import Any

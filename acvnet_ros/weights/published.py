@@ -1,6 +1,4 @@
-"""The checkpoints that the authors of ACVNet and Fast-ACVNet publish. Only this file knows their
-names.
-"""
+"""The checkpoints that the ACVNet authors publish. Only this file knows their key names."""
 
 import re
 from pathlib import Path
