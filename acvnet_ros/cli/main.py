@@ -1,8 +1,10 @@
 """The `acvnet` command. Each subcommand is a module here with `add_arguments` and `run`."""
 
 import argparse
+import ctypes
 import importlib
 import logging
+import platform
 import sys
 
 from acvnet_ros import __version__
@@ -40,7 +42,16 @@ def _parse(argv: list[str]) -> tuple[object, argparse.Namespace]:
     return module, parser.parse_args(argv)
 
 
+def _keep_freed_memory() -> None:
+    """glibc returns each frame's buffers to the system, and faulting them back in costs 4 ms."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # from malloc.h
+        for option, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
+            ctypes.CDLL(None).mallopt(option, megabytes * 2**20)
+
+
 def main(argv: list[str] | None = None) -> int:
+    _keep_freed_memory()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("acvnet_ros").setLevel(logging.INFO)
     try:

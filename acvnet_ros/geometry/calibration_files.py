@@ -14,6 +14,7 @@ from acvnet_ros.files import parse_yaml, read_text
 from acvnet_ros.geometry.camera import CameraInfo
 
 Pair = tuple[CameraInfo, CameraInfo]
+_FORMATS = "Calibration is read from ROS, OpenCV, EuRoC, Middlebury and KITTI files."
 
 
 class _Loader(yaml.SafeLoader):
@@ -41,10 +42,7 @@ def load(paths: Sequence[str | Path], colour: bool = False) -> Pair:
             r"^\s*(P0|P2|P_rect_0\d):[ \t]*[-\d]", texts[0], re.MULTILINE
         ):
             return _kitti(_entries(texts[0], ":"), colour)
-        documents = [
-            parse_yaml(re.sub(r"\A\s*%YAML.*", "", text), path, _Loader)
-            for text, path in zip(texts, files, strict=True)
-        ]
+        documents = [_yaml(text, path) for text, path in zip(texts, files, strict=True)]
         if any("M1" in document or "K1" in document for document in documents):
             return _opencv_stereo(
                 {key: value for document in documents for key, value in document.items()}
@@ -60,14 +58,18 @@ def load(paths: Sequence[str | Path], colour: bool = False) -> Pair:
     except InputError:
         raise
     except KeyError as error:
-        raise InputError(
-            f"The calibration in {names} lacks {error}. Give ROS, OpenCV, EuRoC, Middlebury or "
-            "KITTI files."
-        ) from error
+        raise InputError(f"The calibration in {names} lacks {error}. {_FORMATS}") from error
     except (ValueError, TypeError, AttributeError, cv2.error) as error:
         raise InputError(
             f"The calibration in {names} is malformed: {error}. Correct or export it again."
         ) from error
+
+
+def _yaml(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return parse_yaml(re.sub(r"\A\s*%YAML.*", "", text), path, _Loader)
+    except InputError as error:
+        raise InputError(f"{error}\n{_FORMATS}") from error
 
 
 def _numbers(document: dict[str, Any], key: str, count: int | None = None) -> tuple[float, ...]:
