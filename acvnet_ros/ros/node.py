@@ -115,15 +115,12 @@ class StereoNode(LifecycleNode):
     def _change(self, changes: list[Parameter]) -> SetParametersResult:
         """Build and try the new pipeline in full before it replaces the old one."""
         changed = {p.name: p.value for p in changes if p.name in parameters.FIELDS}
-        changed = {
-            name: value
-            for name, value in changed.items()
-            if value != self.get_parameter(name).value
-        }
         try:
             settings = configure(self._given | changed)
-            if self._pipeline and changed:
-                if fixed := parameters.AT_START.intersection(changed):
+            if self._pipeline and settings != (present := self._pipeline.settings):
+                if fixed := [
+                    n for n in parameters.AT_START if getattr(settings, n) != getattr(present, n)
+                ]:
                     raise InputError(
                         f"{', '.join(fixed)} cannot change now. Restart the node, or clean it up "
                         "and configure it again."
