@@ -1,4 +1,4 @@
-"""The one exception that users are meant to read."""
+"""The one exception that users are meant to read, and helpers for its messages."""
 
 from typing import TYPE_CHECKING
 
@@ -23,3 +23,8 @@ def explain(error: "pydantic.ValidationError") -> str:
         else:
             sentences.append(f"{name}: {reason}." if name else f"{reason}.")
     return " ".join(sentences)
+
+
+def kind_of(message: str) -> str:
+    """The message without its figures, by which to tell a repeat from news."""
+    return "".join(filter(str.isalpha, message))

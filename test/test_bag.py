@@ -4,6 +4,7 @@ import pytest
 
 from acvnet_ros.pipeline import Pipeline
 from acvnet_ros.ros import decoding, outputs, topics
+from acvnet_ros.ros.player import cloud_points
 from test import bags, scenes
 from test.examples import documented
 from test.lenses import distorted
@@ -59,6 +60,23 @@ def test_raw_images_are_recognised_and_rectified(acvnet, tmp_path):
     ) == pytest.approx(2, rel=0.01)
 
 
+def test_colour_recorded_after_the_pair_and_several_matchers_change_no_distance(acvnet, tmp_path):
+    red = np.full((480, 640, 3), (0, 0, 200), np.uint8)
+    colours = [
+        ("/stereo/left/image_rect_color", stamp + 9, outputs.image(outputs.header(stamp, ""), red))
+        for stamp in STAMPS
+    ]
+    bags.write(
+        tmp_path / "in", sorted([*bags.messages(STAMPS), *colours], key=lambda entry: entry[1])
+    )
+    acvnet("bag", "in", "out", "--topics", "points2", "--threads", 2, "--namespace", "front")
+    clouds = bags.contents(tmp_path / "out")["/front/points2"]
+    assert [decoding.stamp(cloud) for cloud in clouds] == STAMPS
+    for points in map(cloud_points, clouds):
+        scenes.assert_box_and_wall(points["z"])
+        assert points["rgb"][0, 0].tobytes() == bytes([0, 0, 200, 0])
+
+
 def test_two_cameras_are_listed_and_one_can_be_chosen(acvnet, tmp_path):
     bags.write(
         tmp_path / "in",
@@ -98,15 +116,15 @@ def test_without_calibration_nothing_is_written(acvnet, tmp_path):
 
 def test_an_interrupt_leaves_a_readable_bag(acvnet, tmp_path, monkeypatch):
     bags.record(tmp_path / "in", STAMPS)
-    calls, match = [], Pipeline.match
+    calls, rectify = [], Pipeline.rectify
 
     def interrupted(*arguments):
         calls.append(1)
         if len(calls) == 3:
             raise KeyboardInterrupt
-        return match(*arguments)
+        return rectify(*arguments)
 
-    monkeypatch.setattr(Pipeline, "match", interrupted)
+    monkeypatch.setattr(Pipeline, "rectify", interrupted)
     acvnet("bag", "in", "out", *QUICK, status=130)
     assert len(bags.contents(tmp_path / "out")["/depth/image"]) == 2
 

@@ -42,14 +42,11 @@ def run(arguments: argparse.Namespace) -> int:
         tqdm(total=recording.length, unit="pair") as bar,
         logging_redirect_tqdm(),
     ):
-        counts = bag.convert(
-            recording,
-            arguments.output,
-            arguments.topics,
-            arguments.namespace,
-            arguments.video,
-            bar.update,
+        conversion = bag.Conversion(
+            recording, arguments.output, arguments.topics, arguments.namespace, arguments.video
         )
+        conversion.run(bar.update)
+    counts = conversion.counts
     pairer = recording.intake.pairer
     if not counts and not recording.damage:
         raise InputError(pairer.complaint)

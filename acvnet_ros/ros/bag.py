@@ -1,146 +1,131 @@
-"""Running the node's pipeline over a recording, into a new MCAP bag."""
+"""Running the node's pipeline over a recording.
+
+The calling thread reads and rectifies, a pool matches, and one thread writes in order. Signals
+reach only the first, so an interrupt leaves a whole bag.
+"""
 
 import contextlib
+import dataclasses
 import logging
 import posixpath
-import shutil
-from collections import Counter
+import queue
+from collections import Counter, deque
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
-from rosbags import interfaces
-from rosbags.rosbag2 import StoragePlugin, Writer
 
-from acvnet_ros.errors import InputError
+from acvnet_ros.errors import InputError, kind_of
 from acvnet_ros.frame import Frame
-from acvnet_ros.geometry import images
-from acvnet_ros.pipeline import Pipeline
+from acvnet_ros.pipeline import Pipeline, Views
 from acvnet_ros.ros import outputs
-from acvnet_ros.ros.intake import Pair
+from acvnet_ros.ros.bag_writer import TF, BagWriter
+from acvnet_ros.ros.intake import Pair, paint
 from acvnet_ros.ros.recording import Recording
 
 log = logging.getLogger(__name__)
 
-_TF = "tf2_msgs/msg/TFMessage"
-_FOREVER = interfaces.QosTime(0, 0)
-_LATCHED = interfaces.Qos(
-    interfaces.QosHistory.KEEP_LAST, 100, interfaces.QosReliability.RELIABLE,
-    interfaces.QosDurability.TRANSIENT_LOCAL, _FOREVER, _FOREVER,
-    interfaces.QosLiveliness.AUTOMATIC, _FOREVER, False,
-)  # fmt: skip
+_MOST_MATCHERS = 4
+Matched = tuple[Frame, list[tuple[str, memoryview]]]
 
 
-class _Output:
-    """The new bag and the preview video. Each is made when there is first something to write."""
+def _pipelines(first: Pipeline) -> list[Pipeline]:
+    """A small network uses a CPU better on several pairs at once than with all cores on one."""
+    cores = first.settings.threads or cv2.getNumberOfCPUs()
+    count = min(cores, _MOST_MATCHERS)
+    if count == 1 or first.matcher.device.type != "cpu" or not first.matcher.weights.scales:
+        return [first]
+    shared = dataclasses.replace(first.settings, threads=cores // count)
+    return [Pipeline(shared, first) for _ in range(count)]
 
-    def __init__(self, path: Path, video: Path | None, rate: float) -> None:
-        self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
-        self._connections: dict[str, interfaces.Connection] = {}
-        self._video_path, self._rate = video, rate
-        self._video: cv2.VideoWriter | None = None
 
-    def write(self, topic: str, kind: str, time: int, data: memoryview) -> None:
-        if not self._connections:
-            self._writer.open()
-        if topic not in self._connections:
-            profiles = [_LATCHED] if topic.endswith("tf_static") else []
-            self._connections[topic] = self._writer.add_connection(
-                topic, kind, typestore=outputs.TYPES, offered_qos_profiles=profiles
-            )
-        self._writer.write(self._connections[topic], time, data)
+class Conversion:
+    """`counts` holds how many pairs were "matched" and "refused"."""
 
-    def show(self, frame: Frame) -> None:
-        if self._video_path is None:
+    def __init__(
+        self,
+        recording: Recording,
+        path: Path,
+        topics: Collection[str] = tuple(outputs.OUTPUTS),
+        namespace: str = "",
+        video: Path | None = None,
+    ) -> None:
+        self._recording, self._topics, self._namespace = recording, topics, namespace
+        rate = recording.length / max(recording.reader.duration / 1e9, 1e-3)
+        self._writer = BagWriter(path, video, round(min(max(rate, 1), 120), 2))
+        self._pipeline = Pipeline(recording.settings)
+        self._idle: queue.SimpleQueue[Pipeline] = queue.SimpleQueue()
+        for pipeline in _pipelines(self._pipeline):
+            self._idle.put(pipeline)
+        self.counts: Counter[str] = Counter()
+        self._said: set[str] = set()
+
+    def run(self, advance: Callable[[], object]) -> None:
+        """`advance` is called once per pair."""
+        intake, matchers = self._recording.intake, self._idle.qsize()
+        pending: deque[Future[None]] = deque()
+        with (
+            contextlib.closing(self._writer),
+            ThreadPoolExecutor(1) as writing,
+            ThreadPoolExecutor(matchers) as matching,
+        ):
+            transforms = []  # they go with the next pair, so that only pairs count as pending
+            for time, topic, item in self._recording.events():
+                if topic:
+                    transforms.append((time, topic, item))
+                    if len(transforms) < 1000:
+                        continue
+                pending.append(writing.submit(self._store_transforms, transforms))
+                transforms = []
+                if not topic:
+                    try:
+                        views = intake.views(item, self._pipeline)
+                        job = matching.submit(self._match, views, item, intake.colour(item))
+                    except InputError as error:
+                        job = Future()
+                        job.set_exception(error)
+                    pending.append(writing.submit(self._store, time, job))
+                    advance()
+                while len(pending) > 2 * (matchers + 1):
+                    pending.popleft().result()
+            pending.append(writing.submit(self._store_transforms, transforms))
+            for write in pending:
+                write.result()
+
+    def _match(self, views: Views, pair: Pair, colour: Any) -> Matched:
+        pipeline = self._idle.get()
+        try:
+            frame = pipeline.match(views)
+        finally:
+            self._idle.put(pipeline)
+        paint(frame, colour)
+        frame_id = pair.left.header.frame_id
+        return frame, list(outputs.messages(frame, pair.stamp, frame_id, self._topics))
+
+    def _store(self, time: int, job: "Future[Matched]") -> None:
+        try:
+            frame, messages = job.result()
+        except InputError as error:
+            self._say(f"Skipped a pair. {error}")
+            self.counts["refused"] += 1
             return
-        picture = np.hstack([images.bgr(frame.left), frame.picture()])
-        if self._video is None:
-            self._size = picture.shape[1], picture.shape[0] // 2 * 2
-            self._video_path.parent.mkdir(parents=True, exist_ok=True)
-            self._video = cv2.VideoWriter(
-                str(self._video_path), cv2.VideoWriter.fourcc(*"mp4v"), self._rate, self._size
-            )
-            if not self._video.isOpened():
-                raise InputError(
-                    f"Cannot write the video {self._video_path}. Give a writable name that ends "
-                    "in .mp4."
-                )
-        self._video.write(cv2.resize(picture, self._size))
+        for topic, data in messages:
+            name = posixpath.join("/", self._namespace, topic)
+            self._writer.write(name, outputs.OUTPUTS[topic].type, time, data)
+        self._writer.show(frame)
+        self.counts["refused" if frame.fault else "matched"] += 1
+        blindness = frame.blindness if "obstacles" in self._topics else ""
+        self._say(frame.fault or blindness, *frame.warnings)
 
-    def close(self) -> None:
-        if self._connections:
-            self._writer.close()
-            if all(c.msgtype == _TF for c in self._connections.values()):
-                shutil.rmtree(self._writer.path)  # no pair was matched, and it would block a retry
-        if self._video:
-            self._video.release()
+    def _store_transforms(self, transforms: list[tuple[int, str, Any]]) -> None:
+        for time, topic, message in transforms:
+            data = outputs.serialise(outputs.transforms(message))
+            self._writer.write(posixpath.join("/", topic), TF, time, data)
 
-
-def convert(
-    recording: Recording,
-    path: Path,
-    topics: Collection[str] = tuple(outputs.OUTPUTS),
-    namespace: str = "",
-    video: Path | None = None,
-    advance: Callable[[], object] = lambda: None,
-) -> Counter[str]:
-    """Returns how many pairs were "matched" and "refused". An interrupt leaves a whole bag."""
-    for target in (path, video):
-        if target and target.exists():
-            raise InputError(
-                f"{target} exists already, and is never overwritten. Choose another name."
-            )
-    pipeline, counts, said = Pipeline(recording.settings), Counter[str](), set[str]()
-    rate = min(max(recording.length / max(recording.reader.duration / 1e9, 1e-3), 1), 120)
-    output = _Output(path, video, round(rate, 2))
-
-    def say(*texts: str) -> None:
-        for text in filter(None, texts):
-            if (kind := "".join(filter(str.isalpha, text))) not in said:
-                said.add(kind)
+    def _say(self, *texts: str) -> None:
+        for text in texts:
+            if text and kind_of(text) not in self._said:
+                self._said.add(kind_of(text))
                 log.warning("%s", text)
-
-    def store(time: int, pair: Pair, frame: Frame) -> None:
-        for topic, data in outputs.messages(frame, pair.stamp, pair.left.header.frame_id, topics):
-            output.write(
-                posixpath.join("/", namespace, topic), outputs.OUTPUTS[topic].type, time, data
-            )
-        output.show(frame)
-        say(
-            frame.fault,
-            *frame.warnings,
-            frame.blindness if "obstacles" in topics and not frame.fault else "",
-        )
-
-    def copy_transforms(time: int, topic: str, message: Any) -> None:
-        output.write(
-            posixpath.join("/", topic),
-            _TF,
-            time,
-            outputs.serialise(outputs.transforms(message)),
-        )
-
-    # One thread writes a pair's outputs while the next pair is matched. Signals never interrupt it.
-    with contextlib.closing(output), ThreadPoolExecutor(1) as writing:
-        pending: list[Future[None]] = []
-        for time, topic, item in recording.events():
-            while pending and (pending[0].done() or len(pending) > (100 if topic else 1)):
-                pending.pop(0).result()
-            if topic:
-                pending.append(writing.submit(copy_transforms, time, topic, item))
-                continue
-            try:
-                frame = pipeline.match(recording.intake.views(item, pipeline))
-                recording.intake.paint(frame, item)
-                pending.append(writing.submit(store, time, item, frame))
-                counts["refused" if frame.fault else "matched"] += 1
-            except InputError as error:
-                say(f"Skipped a pair. {error}")
-                counts["refused"] += 1
-            advance()
-        for job in pending:
-            job.result()
-    return counts

@@ -6,6 +6,7 @@ import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Mapping
 
+from acvnet_ros.errors import kind_of
 from acvnet_ros.ros.intake import INFOS
 from acvnet_ros.ros.pairing import Pairer
 
@@ -41,7 +42,7 @@ class Health:
             self._problems[subject] = level, text
             now = time.monotonic()
             self._logged = {key: at for key, at in self._logged.items() if now - at < _REPEAT}
-            kind = subject, "".join(filter(str.isalpha, text))  # changing figures are no news
+            kind = subject, kind_of(text)
             if kind in self._logged or len(self._logged) >= 30:
                 return
             self._logged[kind] = now

@@ -62,8 +62,9 @@ class Intake:
     def calibrated(self) -> bool:
         return len(self._infos) == len(INFOS)
 
-    def has_colour(self, pair: Pair) -> bool:
-        return pair.stamp in self._colours
+    def colour(self, pair: Pair) -> Any:
+        """The colour image of the same instant, or None."""
+        return self._colours.get(pair.stamp)
 
     def colour_is_due(self, pair: Pair) -> bool:
         """Whether the colour stream is running, and has yet to reach this pair."""
@@ -82,16 +83,17 @@ class Intake:
         infos = self._infos.get("left_info"), self._infos.get("right_info")
         return pipeline.rectify(*self.images(pair), infos, pair.stamp / 1e9)
 
-    def paint(self, frame: Frame, pair: Pair) -> None:
-        """Give the frame the colour image of the same instant, if there is one."""
-        if (message := self._colours.get(pair.stamp)) is None:
-            return
-        try:
-            colour = images.checked(decoding.image(message), "colour")
-            if colour.shape[:2] != frame.left.shape[:2]:
-                raise InputError(
-                    f"It is {images.size_text(colour)}, and must be {images.size_text(frame.left)}."
-                )
-            frame.left = colour
-        except InputError as error:
-            frame.warnings += (f"The cloud is not coloured from left/image_rect_color. {error}",)
+
+def paint(frame: Frame, message: Any) -> None:
+    """Give the frame this colour image, if there is one and it fits."""
+    if message is None:
+        return
+    try:
+        colour = images.checked(decoding.image(message), "colour")
+        if colour.shape[:2] != frame.left.shape[:2]:
+            raise InputError(
+                f"It is {images.size_text(colour)}, and must be {images.size_text(frame.left)}."
+            )
+        frame.left = colour
+    except InputError as error:
+        frame.warnings += (f"The cloud is not coloured from left/image_rect_color. {error}",)

@@ -122,7 +122,7 @@ class Recording:
                     if held:
                         yield held
                     held = time, "", pair
-                if held and ("colour" not in self.topics or self.intake.has_colour(held[2])):
+                if held and ("colour" not in self.topics or self.intake.colour(held[2])):
                     yield held
                     held = None
         except Exception as error:

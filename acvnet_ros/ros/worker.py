@@ -10,7 +10,7 @@ from acvnet_ros.frame import Frame
 from acvnet_ros.pipeline import Pipeline
 from acvnet_ros.ros import decoding, outputs
 from acvnet_ros.ros.health import ERROR, WARN, Health
-from acvnet_ros.ros.intake import Intake, Pair
+from acvnet_ros.ros.intake import Intake, Pair, paint
 from acvnet_ros.ros.publishers import Publishers
 
 #: Seconds that a pair waits for the first calibration, and for its colour image.
@@ -86,7 +86,7 @@ class Worker:
             frame = pipeline.match(views)
             if "points2" in wanted and frame.settings.use_color:
                 self._wait(lambda: not self.intake.colour_is_due(pair), _COLOUR_WAIT)
-                self.intake.paint(frame, pair)
+                paint(frame, self.intake.colour(pair))
             self._publish(frame, pair, wanted, arrived)
             warnings = frame.warnings
             if not frame.fault and (frame.too_near or wanted & {"obstacles", "scan"}):
