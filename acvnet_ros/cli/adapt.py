@@ -139,6 +139,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     trainer.run(student, batches, None)
     adapted = student.finish(batches.__getitem__)
+    adaptation.keep_density(before, adapted.network, taught)
 
     old, new, picture = adaptation.compare(
         before, StereoMatcher(None, settings.max_disparity, settings.device, adapted), held_back

@@ -1,5 +1,6 @@
 """Fine-tuning on a user's own pairs, without labels."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -10,6 +11,9 @@ import torch
 from acvnet_ros.geometry import images
 from acvnet_ros.geometry.images import Image, Map
 from acvnet_ros.limits import MAX_RANGE, MAX_SIDE
+from acvnet_ros.models.acvnet_fast import ACVNetFast
+from acvnet_ros.models.base import StereoNetwork
+from acvnet_ros.runtime.graph import Graph
 from acvnet_ros.runtime.matcher import StereoMatcher, StereoResult
 from acvnet_ros.training import unsupervised
 from acvnet_ros.training.batch import collate, mean
@@ -80,9 +84,27 @@ def pseudo_labelled(matcher: StereoMatcher, pair: Pair) -> list[Sample]:
     ):
         there = _seen_from_left(cv2.flip(other, 1), disparity)
         trusted = (np.abs(there - disparity) < 1) & (confidence > 0.4)
-        hidden = (there > disparity + 3) | (there < 0)
-        samples.append(Sample(*view, np.where(trusted, disparity, np.float32("nan")), ~hidden))
+        # The rest counts as unseen, so that the confidence learns to doubt what the views dispute.
+        samples.append(Sample(*view, np.where(trusted, disparity, np.float32("nan")), trusted))
     return samples
+
+
+def keep_density(before: StereoMatcher, network: StereoNetwork, pairs: list[Pair]) -> None:
+    """Shift the adapted network's confidence until it is sure of as many pixels as before.
+
+    Having learned from its own answers, it would otherwise publish more wrong ones.
+    """
+    if not isinstance(network, ACVNetFast):
+        return
+    sure, logits, threshold = [], [], before.filter.min_confidence
+    for pair in pairs[:: -(-len(pairs) // 8)]:
+        sure.append((before(*pair).confidence >= threshold).mean())
+        left, right = (torch.from_numpy(images.planes(x, 1))[None] for x in pair)
+        with torch.no_grad():
+            logit = Graph(network, before.max_disparity).predict(left, right).confidence_logit
+        logits.append(np.ravel(logit)[::7])
+    present = np.quantile(np.concatenate(logits), 1 - np.mean(sure))
+    network.enlarge.confidence.conv.bias.data += math.log(threshold / (1 - threshold)) - present
 
 
 @dataclass(frozen=True)
