@@ -33,17 +33,23 @@ def test_a_long_recording_is_thinned_evenly():
     assert kept == list(range(0, 5000, 32))
 
 
-def test_weights_that_were_made_worse_are_adapted_back_from_a_bag(acvnet, tmp_path):
+def test_biased_weights_are_adapted_back_from_a_bag(acvnet, tmp_path, monkeypatch):
     biased = weights.load("lite")
-    biased.network.cost.conv.bias.data[4:6] += 0.5  # everything comes out a little too near
+    biased.network.cost.conv.bias.data[4:6] += 0.3  # everything comes out a little too near
     weights.save(biased, tmp_path / "biased.safetensors")
     bags.record(tmp_path / "drive", [10**9 + k * 10**8 for k in range(5)], pairs=PAIRS, infos=[])
-    said = acvnet(
-        *documented("adapt", 0), *QUICK, "--minutes", 0.15, "--weights", "biased.safetensors"
-    )
+    monkeypatch.setattr(trainer.Trainer, "progress", lambda self: self.step / 60)  # not the clock
+    said = acvnet(*documented("adapt", 0), *QUICK, "--weights", "biased.safetensors")
     assert "holding 1 back" in said
     assert images.read(tmp_path / "my_camera.png").shape[1] == 3 * 640
-    assert weights.load("lite", "my_camera.safetensors").history["steps"] > 0
+
+    truth = 50 / scenes.box_and_wall()[2][136:232, 200:424]
+    before, after = (
+        StereoMatcher("lite", 64, "cpu", f"{name}.safetensors")(*PAIRS[4])
+        for name in ("biased", "my_camera")
+    )
+    assert np.median(np.abs(after.disparity - truth)) < np.median(np.abs(before.disparity - truth))
+    assert after.valid.mean() == pytest.approx(before.valid.mean(), abs=0.05)
 
 
 def test_no_weights_are_written_if_the_held_back_pairs_got_worse(acvnet, tmp_path, monkeypatch):

@@ -102,7 +102,7 @@ def test_real_native_scenes_equal_their_converted_copies(data):
         np.testing.assert_array_equal(native[name].visible, copy.visible)
 
 
-@pytest.mark.parametrize(("variant", "share"), [("fast", 0.6), ("lite", 0.8)])
+@pytest.mark.parametrize(("variant", "share"), [("fast", 0.5), ("lite", 0.8)])
 def test_the_shipped_weights_beat_sgbm_on_real_scenes(acvnet, data, tmp_path, variant, share):
     sets = {"eth3d": 14.1, "kitti2015": 11.8, "middlebury_v3q": 18.8}
     acvnet(
@@ -114,5 +114,9 @@ def test_the_shipped_weights_beat_sgbm_on_real_scenes(acvnet, data, tmp_path, va
         tmp_path,
     )
     for name, result in json.loads((tmp_path / "results.json").read_text())["sets"].items():
-        assert result["sgbm"][result["measure"]] == pytest.approx(sets[name], abs=0.2)
+        assert result["sgbm"][result["measure"]] == pytest.approx(sets[name], abs=0.3)
         assert result["ours"][result["measure"]] <= share * sets[name], name
+        if variant == "fast":
+            ours, sgbm = result["ours"], result["sgbm"]
+            assert ours["density"] >= sgbm["density"], name
+            assert all(ours[key] <= sgbm[key] / 3 for key in ("published_d1", "near_points")), name

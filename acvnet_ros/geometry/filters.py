@@ -15,7 +15,7 @@ _AROUND = np.ones((3, 3), np.uint8)
 @dataclass(frozen=True)
 class Filter:
     #: Pixels of lower confidence are unsure or occluded.
-    min_confidence: float = 0.5
+    min_confidence: float = 0.6
     #: Pixels whose 3x3 neighbourhood spans more disparity than this hang between two surfaces.
     max_edge_step: float = 2.5
     #: Islands of at most this many pixels, joined by steps of at most `speckle_range`, are noise.

@@ -88,7 +88,7 @@ class Attention(nn.Module):
 class ACVNet(StereoNetwork):
     config_type = Config
     range_step = 64
-    memory = (1000, 18)
+    memory = (1500, 28)
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)

@@ -197,7 +197,7 @@ class ACVNetFast(StereoNetwork):
     config_type = Config
     channels = 1
     quantisable = True
-    memory = (150, 0.5)
+    memory = (190, 0.5)
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)

@@ -126,7 +126,7 @@ class _Shared(StereoNetwork):
     """All but the attention, which each of the two networks makes in its own way."""
 
     config_type = Config
-    memory = (1500, 2.5)
+    memory = (1700, 3)
 
     def __init__(self, config: Config, eighth: int) -> None:
         super().__init__(config)

@@ -103,7 +103,7 @@ class PatchMatch(nn.Module):
 
 class MDANet(StereoNetwork):
     config_type = Config
-    memory = (1800, 0.8)
+    memory = (3400, 0.8)
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)

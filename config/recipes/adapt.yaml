@@ -4,7 +4,7 @@ start: shipped
 crops: [[160, 416, 128]]
 batch: 4
 minutes: 10
-learning_rate: 0.0004
+learning_rate: 0.0005
 weight_decay: 0.0
 decay: 0.8
 fixed_norms: true
