@@ -102,7 +102,8 @@ def keep_density(before: StereoMatcher, network: StereoNetwork, pairs: list[Pair
         left, right = (torch.from_numpy(images.planes(x, 1))[None] for x in pair)
         with torch.no_grad():
             logit = Graph(network, before.max_disparity).predict(left, right).confidence_logit
-        logits.append(np.ravel(logit)[::7])
+        assert logit is not None
+        logits.append(logit.numpy().ravel()[::7])
     present = np.quantile(np.concatenate(logits), 1 - np.mean(sure))
     network.enlarge.confidence.conv.bias.data += math.log(threshold / (1 - threshold)) - present
 
