@@ -1,6 +1,6 @@
 """Times each file command on a small input and on one ten times larger, with its peak memory.
 
-python benchmarks/commands.py
+python benchmarks/commands.py [COMMAND ...]
 """
 
 import os
@@ -71,6 +71,7 @@ COMMANDS = (
     "bag bag out --topics depth/image depth/camera_info",
     "match left right -o out --focal 500 --baseline 0.1",
     "eval set -o out",
+    "adapt bag -o out/adapted.safetensors --minutes 0.1",
 )
 with tempfile.TemporaryDirectory() as scratch:
     roots = Path(scratch, "small"), Path(scratch, "large")
@@ -78,7 +79,7 @@ with tempfile.TemporaryDirectory() as scratch:
     make_input(roots[1], 10 * SMALL)
     measure(roots[0], COMMANDS[1])  # fills the cache of compiled models
     matcher = StereoMatcher()
-    for command in COMMANDS:
+    for command in sys.argv[1:] or COMMANDS:
         bare = bench.interleaved({"": lambda: matcher(*VIEWS.values())}, 0.5)[""]
         (short, little), (long, much) = (measure(root, command) for root in roots)
         each = (long - short) / (9 * SMALL) * 1e3

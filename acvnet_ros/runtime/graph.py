@@ -46,6 +46,6 @@ class Graph(nn.Module):
                 input_names=["left", "right"],
                 output_names=["disparity", "confidence"],
                 opset_version=OPSET,
-                dynamo=False,  # tracing takes one second, the newer exporter over ten
+                dynamo=False,  # tracing takes about a second, and needs no further package
             )
         return file.getvalue()

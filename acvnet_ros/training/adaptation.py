@@ -99,7 +99,7 @@ def keep_density(before: StereoMatcher, network: StereoNetwork, pairs: list[Pair
     sure, logits, threshold = [], [], before.filter.min_confidence
     for pair in pairs[:: -(-len(pairs) // 8)]:
         sure.append((before(*pair).confidence >= threshold).mean())
-        left, right = (torch.from_numpy(images.planes(x, 1))[None] for x in pair)
+        left, right = (torch.tensor(images.planes(x, 1))[None] for x in pair)
         with torch.no_grad():
             logit = Graph(network, before.max_disparity).predict(left, right).confidence_logit
         assert logit is not None

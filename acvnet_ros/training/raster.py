@@ -201,7 +201,7 @@ def _radiance(
 
 @njit(
     cache=True, fastmath=True, error_model="numpy", _nrt=False
-)  # no reference counts: 30 % faster
+)  # no reference counts: twice as fast
 def shade(
     nearest: NDArray[np.int32], planes: Floats, owners: NDArray[np.int32], materials: Floats,
     camera: Floats, light: Floats, bank: NDArray[np.uint8], image: Floats,
