@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from acvnet_ros.geometry import images
-from acvnet_ros.training import datasets, metrics, recipe
+from acvnet_ros.training import datasets, evaluation, metrics, recipe
 from acvnet_ros.training.batches import Batches, pool_of
 from acvnet_ros.training.sample import Sample
 from test import scenes
@@ -86,6 +86,15 @@ def test_the_report_is_self_contained_with_the_worst_first_and_names_as_text(acv
     page = (tmp_path / "report.html").read_text()
     assert page.index("<h3>&lt;b&gt;&amp;bad") < page.index("<h3>good")
     assert page.count("src=") == page.count('src="data:image/jpeg') == 2
+
+
+def test_only_the_worst_scenes_keep_their_pictures(acvnet, tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluation, "PICTURED", 1)
+    for name, truth in (("a", PNG // 2), ("b", PNG), ("c", PNG)):
+        lay_out(tmp_path / "mine" / name, {"left.png": LEFT, "right.png": RIGHT, "disp.png": truth})
+    acvnet("eval", tmp_path / "mine", "-o", tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert (page.count("<img"), page.count("<h3>"), "errors of a" in page) == (1, 3, True)
 
 
 def test_real_native_scenes_equal_their_converted_copies(data):

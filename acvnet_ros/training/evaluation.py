@@ -22,7 +22,7 @@ from acvnet_ros.training.sample import Sample
 PICTURED = 20
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
     name: str
     max_disparity: int
@@ -93,8 +93,8 @@ class Evaluation:
             )
         )
         outcomes.sort(key=lambda outcome: -outcome.ours[benchmark.measure])
-        if len(outcomes) > PICTURED:
-            outcomes[PICTURED] = dataclasses.replace(outcomes[PICTURED], picture="")
+        for outcome in outcomes[PICTURED:]:
+            outcome.picture = ""
 
     def summary(self, pictures: bool = False) -> dict[str, Any]:
         """Plain data, with each set's scenes from worst to best."""
