@@ -107,20 +107,30 @@ def two_peaks(attention: Tensor) -> tuple[Tensor, Tensor]:
 
     Returns their positions in bins and the probability around each, both [N, 2, H, W].
     """
-    bins = shape(attention)[1]
-    index = torch.arange(bins, device=attention.device, dtype=attention.dtype).view(bins, 1, 1)
-    left_over = attention.exp()
-    positions, masses = [], []
-    for _ in range(2):
-        # An argmax, in steps that the CPU back end runs four times as fast.
-        top = left_over.amax(1, keepdim=True)
-        best = (index * (left_over >= top)).amax(1, keepdim=True)
-        peak = left_over * (2 - (index - best).abs()).clamp(0, 1)
-        mass = peak.sum(1, keepdim=True)
-        positions.append(best + (peak * (index - best)).sum(1, keepdim=True) / (mass + 1e-12))
-        masses.append(mass)
-        left_over = left_over - peak
-    return torch.cat(positions, 1), torch.cat(masses, 1)
+    n, bins, h, w = shape(attention)
+    rows = attention.permute(0, 2, 3, 1).reshape(-1, bins)  # one per pixel
+    index = torch.arange(bins, device=rows.device)
+
+    def apart(a: Tensor, b: Tensor) -> Tensor:
+        """1 if two bins are neither the same nor neighbours, and otherwise 0."""
+        return ((a - b).abs() - 1).clamp(0, 1)
+
+    # With the bin in the low digits, a maximum does an argmax's work in a fraction of its time.
+    base = 2 ** (bins - 1).bit_length()  # float32 holds these keys exactly, up to 256 bins
+    keys = ((rows.detach().clamp(min=-60) + 61) * 1024).floor() * base + index
+    first = keys.amax(1) % base
+    second = (keys * apart(index, first[:, None])).amax(1) % base
+    best = torch.cat([first, second])
+
+    taps = best + torch.arange(-1, 2, device=rows.device)[:, None]
+    inside = taps.clamp(0, bins - 1)
+    starts = torch.arange(n * h * w, device=rows.device).repeat(2) * bins
+    logs = rows.flatten().index_select(0, (starts + inside.long()).flatten()).view_as(taps)
+    taken = F.pad(first, (n * h * w, 0), value=-3)  # the first peak's bins are not the second's
+    below, middle, above = (logs.exp() * (1 - (taps - inside).abs()) * apart(taps, taken)).split(1)
+    mass = below + middle + above
+    position = best + (above - below) / (mass + 1e-12)
+    return position.view(2, n, h, w).transpose(0, 1), mass.view(2, n, h, w).transpose(0, 1)
 
 
 class SparseVolume(nn.Module):
@@ -141,7 +151,7 @@ class SparseVolume(nn.Module):
         whole = centres.floor()
         fraction = centres - whole
         steps = torch.arange(-1, 3, device=quarter.device).view(4, 1)
-        taps = (whole.reshape(n, 1, -1) + steps).reshape(n, 8, h, w)
+        taps = (whole.flatten() + steps).view(4, n, -1).transpose(0, 1).reshape(n, 8, h, w)
         scores = correlation_at(left, right, bins, taps).float()
         lower, upper = (scores[:, k : k + 6].reshape(n, 3, -1) for k in (0, 2))
         between = (lower + (upper - lower) * fraction.reshape(n, 1, -1)).reshape(n, 6, h, w)
