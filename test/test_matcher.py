@@ -62,6 +62,18 @@ def test_the_cpu_back_end_follows_pytorch_in_8_bits(matcher):
     assert_close(result, eager(network), 0.1)
 
 
+@pytest.mark.parametrize("height", [191, 192, 375, 480])
+def test_the_bands_join_without_a_seam_whatever_the_threads(height):
+    pair = [x[-height:] for x in (LEFT, RIGHT)]
+    one, *others = (StereoMatcher("lite", 64, "cpu", threads=n)(*pair) for n in (1, 2, 3))
+    for other in others:
+        np.testing.assert_array_equal(other.disparity, one.disparity)
+    seam = np.s_[height // 2 - 4 : height // 2 + 4]
+    error = np.abs(one.disparity - 50 / DEPTH[-height:])[seam][one.valid[seam]]
+    assert one.valid[seam].mean() > 0.8
+    assert np.percentile(error, 98) < 0.6
+
+
 def test_8_bits_are_right_on_a_processor_with_only_avx2(matcher, tmp_path):
     np.save(tmp_path / "pair.npy", [LEFT, RIGHT])
     code = (

@@ -8,6 +8,7 @@ import torch
 from acvnet_ros import InputError, StereoMatcher, weights
 from acvnet_ros.geometry.images import planes
 from acvnet_ros.models import registry, volumes
+from acvnet_ros.models.acvnet_fast import two_peaks
 from acvnet_ros.models.confidence import agreement
 from acvnet_ros.runtime.graph import Graph
 from test import scenes
@@ -131,3 +132,18 @@ def test_models_lists_each_with_its_size_and_cost(acvnet):
     assert set(registry.VARIANTS) < set(rows)
     assert "7.17 M" in rows["acvnet"]
     assert " 496." in rows["acvnet"]
+
+
+@pytest.mark.parametrize("bins", [4, 24, 128])
+def test_two_peaks_are_the_best_separate_ones(bins):
+    ranks = torch.rand(2, bins, 5, 7, generator=torch.manual_seed(bins)).argsort(1)
+    logs = (ranks / 10).log_softmax(1)
+    positions, masses = two_peaks(logs)
+    index, left_over = torch.arange(bins).view(-1, 1, 1), logs.exp()
+    for k in range(2):
+        peak = left_over * ((index - left_over.argmax(1, keepdim=True)).abs() <= 1)
+        torch.testing.assert_close(masses[:, k], peak.sum(1))
+        torch.testing.assert_close(
+            positions[:, k], (peak * index).sum(1) / peak.sum(1), atol=1e-3, rtol=0
+        )
+        left_over = left_over - peak

@@ -33,7 +33,7 @@ class Filter:
         # An answer at the end of the range may stand for something nearer still.
         valid &= steps < min(int((max_disparity - 2) * _STEPS), np.iinfo(np.int16).max)
         border = min(int(max_disparity), disparity.shape[1])
-        valid[:, :border] &= steps[:, :border] <= np.arange(border, dtype=np.int32) * _STEPS
+        valid[:, :border] &= steps[:, :border] <= np.arange(border, dtype=np.int16) * _STEPS
         if self.speckle_size:
             valid &= self._large_regions(steps, valid)
         return valid

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from acvnet_ros.models.base import Prediction, StereoNetwork
 from acvnet_ros.models.hourglass import Merge, descent, light_hourglass
-from acvnet_ros.models.layers import Conv, Quantiser, shape, unit
+from acvnet_ros.models.layers import Conv, Quantiser, in_float32, shape, unit
 from acvnet_ros.models.volumes import PatchMatching, correlation, correlation_at, sample_right
 
 #: The feature level, from 0, of each correlation group.
@@ -40,9 +40,9 @@ class Stem(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         weight = self.weight - self.weight.mean((2, 3), keepdim=True)
-        with torch.autocast("cuda" if image.is_cuda else "cpu", enabled=False):
+        with in_float32(image):
             x = F.conv2d(image.to(weight), weight / 64, self.bias / 16, stride=4)
-            return self.quantiser(F.relu(unit(x, 1)))
+            return self.quantiser(F.relu(unit(x)))
 
 
 class Features(nn.Module):
@@ -89,7 +89,7 @@ class Attention(nn.Module):
         n = views // 2
         groups = []
         for level, describe, patch in zip(LEVELS, self.describe, self.patches, strict=True):
-            left, right = (unit(describe(view), 1) for view in levels[level].split(n))
+            left, right = (unit(describe(view)) for view in levels[level].split(n))
             groups.append(patch(correlation(left, right, bins)))
         volume = torch.cat(groups, 1)
 
@@ -146,7 +146,7 @@ class SparseVolume(nn.Module):
     def forward(self, quarter: Tensor, centres: Tensor, masses: Tensor, bins: int) -> Tensor:
         """`centres` [N, 2, H, W] are in columns of `quarter`; hypotheses lie at -1, 0 and +1."""
         n, _, h, w = shape(centres)
-        left, right = (unit(self.describe(view), 1) for view in quarter.split(n))
+        left, right = (unit(self.describe(view)) for view in quarter.split(n))
 
         whole = centres.floor()
         fraction = centres - whole

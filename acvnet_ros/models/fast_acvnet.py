@@ -1,6 +1,5 @@
 """Fast-ACVNet and Fast-ACVNet+ (Xu et al., TPAMI 2023), as their authors released them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -12,7 +11,7 @@ from torch import Tensor, nn
 from acvnet_ros.models.backbones import MobileNetV2, normalised_pair, unpadded
 from acvnet_ros.models.base import Prediction, StereoNetwork
 from acvnet_ros.models.hourglass import Hourglass, descent
-from acvnet_ros.models.layers import Conv, shape
+from acvnet_ros.models.layers import Conv, neighbours, shape
 from acvnet_ros.models.volumes import (
     PatchMatching,
     all_disparities,
@@ -112,14 +111,8 @@ class Enlarge(nn.Module):
 
     def forward(self, disparity: Tensor, quarter: Tensor, half: Tensor) -> Tensor:
         logits = self.weights(self.join(self.stem(quarter), half))
-        around = torch.cat(_neighbours(F.pad(disparity, (1, 1, 1, 1)), range(9)), 1)
+        around = torch.cat(neighbours(F.pad(disparity, (1, 1, 1, 1)), range(9)), 1)
         return 4 * regress(logits, F.interpolate(around, scale_factor=4.0, mode="nearest"))
-
-
-def _neighbours(padded: Tensor, cells: Iterable[int]) -> list[Tensor]:
-    """Views of a map with a margin of one, from these cells of a 3x3 window, numbered by rows."""
-    h, w = (length - 2 for length in shape(padded)[2:])
-    return [padded[..., cell // 3 : cell // 3 + h, cell % 3 : cell % 3 + w] for cell in cells]
 
 
 class _Shared(StereoNetwork):
@@ -195,7 +188,7 @@ class FastACVNet(_Shared):
         certainty = torch.sigmoid(self.certainty_offset + self.certainty_slope * variance)
 
         means, certainties, choices = (
-            _neighbours(F.pad(x, (1, 1, 1, 1), mode="replicate"), (0, 2, 4, 6, 8))
+            neighbours(F.pad(x, (1, 1, 1, 1), mode="replicate"), (0, 2, 4, 6, 8))
             for x in (mean, certainty, logits)
         )
         left, right = stems[1].chunk(2)

@@ -1,6 +1,6 @@
 """Convolution blocks that can run in 8-bit integers, and small tensor helpers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -97,6 +97,20 @@ def shape(x: Tensor) -> list[int]:
     return [int(length) for length in x.shape]
 
 
-def unit(x: Tensor, dim: int) -> Tensor:
-    """Scale to length one along `dim`, in a form that the CPU back end fuses into one step."""
-    return x / (x.pow(2).sum(dim, keepdim=True) + 1e-4).sqrt()
+def in_float32(x: Tensor) -> torch.autocast:
+    """A context that suspends mixed precision on the device of `x`."""
+    return torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False)
+
+
+def unit(x: Tensor) -> Tensor:
+    """Scale each pixel of a map to length one. The CPU back end sums fastest by convolution."""
+    x = x.float()
+    with in_float32(x):  # the squares would overflow float16
+        squares = F.conv2d(x * x, x.new_ones(1, shape(x)[1], 1, 1), x.new_full([1], 1e-4))
+    return x / squares.sqrt()
+
+
+def neighbours(padded: Tensor, cells: Iterable[int]) -> list[Tensor]:
+    """Views of a map with a margin of one, from these cells of a 3x3 window, numbered by rows."""
+    h, w = (length - 2 for length in shape(padded)[2:])
+    return [padded[..., cell // 3 : cell // 3 + h, cell % 3 : cell % 3 + w] for cell in cells]

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from acvnet_ros.models.backbones import ResNet, normalised_pair, unpadded
 from acvnet_ros.models.base import Prediction, StereoNetwork
-from acvnet_ros.models.layers import Conv, shape, unit
+from acvnet_ros.models.layers import Conv, neighbours, shape, unit
 from acvnet_ros.models.stacked import StackedAggregation, volume_hourglass
 from acvnet_ros.models.volumes import (
     all_disparities,
@@ -83,15 +83,14 @@ class PatchMatch(nn.Module):
         )
 
     def forward(self, left: Tensor, right: Tensor, bins: int) -> Tensor:
-        scores = correlation(unit(left, 1), unit(right, 1), bins)[:, 0].float()
+        scores = correlation(unit(left), unit(right), bins)[:, 0].float()
         samples = (all_disparities(self.intervals, left) + self._start(left)) * (
             (bins - 1.001) / self.intervals
         )
         n, k, h, w = shape(samples)
         for _ in range(self.iterations):
             padded = F.pad(samples, (1, 1, 1, 1), mode="replicate")
-            offsets = ((1, 1), (0, 1), (2, 1), (1, 0), (1, 2))
-            offered = torch.cat([padded[..., y : y + h, x : x + w] for y, x in offsets], 1)
+            offered = torch.cat(neighbours(padded, (4, 1, 7, 3, 5)), 1)
             whole = offered.detach().floor()
             low, high = (scores.gather(1, (whole + step).long()) for step in (0, 1))
             fit = (low + (high - low) * (offered - whole)) * self.sharpness

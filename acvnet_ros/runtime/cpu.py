@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import os
 import platform
 import sys
@@ -27,16 +28,24 @@ if sys.modules[_CONVERTER] is None:
 
 Run = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
+#: The least number of rows that each band sees beyond its half of the image.
+_OVERLAP = 16
+
+
+def band_height(height: int) -> int:
+    """The height of an image's upper and lower band, or its own if it is too low to split.
+
+    The layers of an 8-bit network are so short that cores which share each one spend their time
+    passing it between their caches. Two bands need not talk. One thread takes them in turn, so
+    that the answer never depends on the number of threads.
+    """
+    return height if height < 192 else math.ceil((height / 2 + _OVERLAP) / 32) * 32
+
 
 class CpuBackend:
     def __init__(self, weights: Weights, threads: int) -> None:
-        self._weights, self._core = weights, openvino.Core()
+        self._weights, self._threads, self._core = weights, threads, openvino.Core()
         self._int8 = bool(weights.scales) and platform.machine() in ("x86_64", "AMD64")
-        self._options = {
-            "INFERENCE_PRECISION_HINT": "f32",  # 16-bit floats would round disparities
-            "INFERENCE_NUM_THREADS": threads,
-            "ENABLE_CPU_PINNING": False,  # a robot's other processes need the same cores
-        }
         self._processor = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         self.description = (
             f"CPU ({self._processor}), OpenVINO, {'int8' if self._int8 else 'float32'}"
@@ -46,18 +55,40 @@ class CpuBackend:
         return psutil.virtual_memory().available
 
     def compile(self, height: int, width: int, max_disparity: int) -> Run:
-        request = self._model(height, width, max_disparity).create_infer_request()
+        rows = band_height(height) if self._int8 else height
+        # The rows that each band sees, and those that it answers for.
+        bands = [(np.s_[:], np.s_[:])]
+        if rows < height:
+            half = height // 2
+            bands = [(np.s_[:rows], np.s_[:half]), (np.s_[-rows:], np.s_[half - height :])]
+        model = self._model(rows, width, max_disparity, min(len(bands), self._threads or 2))
+        requests = [model.create_infer_request() for _ in bands]
 
         def run(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            outputs = np.empty((2, 1, 1, height, width), np.float32)
-            for index, output in enumerate(outputs):
-                request.set_output_tensor(index, openvino.Tensor(output, shared_memory=True))
-            request.infer([left[None], right[None]], share_inputs=True, share_outputs=True)
-            return outputs[0, 0, 0], outputs[1, 0, 0]
+            try:
+                for request, (taken, _) in zip(requests, bands, strict=True):
+                    request.start_async([left[None, :, taken], right[None, :, taken]])
+            finally:
+                for request in requests:
+                    request.wait()
+            # One block for both: glibc would hand two smaller ones back after every pair.
+            maps = np.empty((2, height, width), np.float32)
+            for request, (_, kept) in zip(requests, bands, strict=True):
+                for whole, band in zip(maps, request.output_tensors, strict=True):
+                    whole[kept] = band.data[0, 0, kept]
+            return maps[0], maps[1]
 
         return run
 
-    def _model(self, height: int, width: int, max_disparity: int) -> openvino.CompiledModel:
+    def _model(
+        self, height: int, width: int, max_disparity: int, streams: int
+    ) -> openvino.CompiledModel:
+        options = {
+            "INFERENCE_PRECISION_HINT": "f32",  # 16-bit floats would round disparities
+            "INFERENCE_NUM_THREADS": self._threads,
+            "NUM_STREAMS": streams,
+            "ENABLE_CPU_PINNING": False,  # a robot's other processes need the same cores
+        }
         network = self._weights.network
         path = cache.entry(
             self._weights.digest(), network.config, height, width, max_disparity,
@@ -67,11 +98,11 @@ class CpuBackend:
         )  # fmt: skip
         if stored := cache.read(path):
             with contextlib.suppress(RuntimeError):
-                return self._core.import_model(io.BytesIO(stored), "CPU", self._options)
+                return self._core.import_model(io.BytesIO(stored), "CPU", options)
         if self._int8:
             network = quantised(network, self._weights.scales)
         onnx = Graph(network, max_disparity).to_onnx(height, width)
-        model = self._core.compile_model(self._core.read_model(onnx), "CPU", self._options)
+        model = self._core.compile_model(self._core.read_model(onnx), "CPU", options)
         blob = io.BytesIO()
         model.export_model(blob)
         cache.write(path, blob.getvalue())
