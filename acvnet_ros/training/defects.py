@@ -48,7 +48,8 @@ def photograph(rng: np.random.Generator, views: list[Map]) -> list[NDArray[np.ui
         float(views[0][::4, ::4].mean()) + 1e-4
     )
     blur = rng.uniform(0.3, 0.8) if rng.random() < 0.88 else rng.uniform(0.9, 1.7)
-    noise = float(log_uniform(rng, 0.15, 4))
+    # Without noise, as from a simulator, smooth shading breaks into bands that invite matches.
+    noise = float(log_uniform(rng, 0.15, 4)) * (rng.random() < 0.92)
     debayered = rng.random() < 0.5
     mismatch = rng.choice([0.02, 0.08, 0.3], p=[0.5, 0.35, 0.15])
     quality = int(rng.integers(45, 96)) if rng.random() < 0.12 else None
