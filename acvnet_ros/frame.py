@@ -61,7 +61,9 @@ class Frame:
 
     @cached_property
     def blindness(self) -> str:
-        """Why this frame must not be used to navigate, or nothing."""
+        """Why a frame without a `fault` must still not be used to navigate, or nothing."""
+        if self.fault:
+            return ""
         silent = "so `obstacles` and `scan` are silent"
         if self.too_near:
             return (
@@ -88,10 +90,10 @@ class Frame:
         )
 
     def obstacles(self) -> Map | None:
-        return None if self.blindness else self._surroundings.cloud()
+        return None if self.fault or self.blindness else self._surroundings.cloud()
 
     def scan(self) -> Scan | None:
         s = self.settings
-        if s.mount is None or self.blindness:
+        if s.mount is None or self.fault or self.blindness:
             return None
         return self._surroundings.scan(s.mount, s.scan_min_height, s.scan_max_height)

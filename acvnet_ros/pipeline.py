@@ -1,10 +1,10 @@
 """From two images and their calibration to a `Frame`: rectify, check, match, filter."""
 
-import copy
 import dataclasses
 import functools
+import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,8 @@ from acvnet_ros.limits import MIN_SIDE
 from acvnet_ros.rig_watch import RigWatch
 from acvnet_ros.runtime.matcher import StereoMatcher, StereoResult
 from acvnet_ros.settings import Settings
+
+log = logging.getLogger(__name__)
 
 Infos = tuple[CameraInfo | None, CameraInfo | None]
 
@@ -65,6 +67,22 @@ def configure(given: Mapping[str, Any]) -> Settings:
     return settings
 
 
+def noticing_raw(given: Mapping[str, Any], infos: Iterable[CameraInfo] = ()) -> dict[str, Any]:
+    """`given`, with `rectify` on if the user left it open and the calibration has distortion.
+
+    For images that may be raw. Calibration files in `given` replace `infos`.
+    """
+    files = parameters.parse(given).calibration_files
+    cameras = calibration_files.load(files) if files else infos
+    if "rectify" in given or not any(camera.distorted for camera in cameras):
+        return dict(given)
+    log.info(
+        "The calibration is for raw images, so they are rectified. Give --no-rectify if they "
+        "already are."
+    )
+    return {**given, "rectify": True}
+
+
 class Pipeline:
     """Serves the node, the bag tool and the commands. It reuses what it can of `previous`."""
 
@@ -77,14 +95,12 @@ class Pipeline:
         if previous and all(
             getattr(s, name) == getattr(previous.settings, name) for name in _MATCHER_SETTINGS
         ):
-            self.matcher: StereoMatcher = copy.copy(previous.matcher)  # shares what is compiled
+            loaded = previous.matcher
         else:
-            self.matcher = StereoMatcher(
-                s.model_variant, s.max_disparity, s.device, s.weights, threads=s.threads
+            loaded = StereoMatcher(
+                s.model_variant, device=s.device, weights=s.weights, threads=s.threads
             )
-        self.matcher.max_disparity = s.max_disparity
-        self.matcher.processing_scale = s.processing_scale
-        self.matcher.filter = s.filter
+        self.matcher: StereoMatcher = loaded.tuned(s.max_disparity, s.processing_scale, s.filter)
         self.watch: RigWatch = previous.watch if previous else RigWatch()
         self._latest: Views | None = previous._latest if previous else None
         if self._latest:  # settings that cannot match the camera's images are refused here

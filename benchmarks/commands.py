@@ -11,43 +11,12 @@ import tempfile
 import time
 from pathlib import Path
 
-import cv2
-import numpy as np
-from rosbags.rosbag2 import StoragePlugin, Writer
+import inputs
 
 from acvnet_ros import StereoMatcher
-from acvnet_ros.cli import bench, sources
-from acvnet_ros.geometry import images
-from acvnet_ros.ros import outputs
+from acvnet_ros.cli import bench
 
-SMALL = 20
-left, right, truth = (cv2.resize(x, (640, 480)) for x in sources.motorcycle())
-VIEWS = {"left": images.grey(left), "right": images.grey(right)}
-
-
-def make_input(root: Path, count: int) -> None:
-    labels = np.nan_to_num(truth * (256 * 640 / 741)).astype(np.uint16)
-    for name, image in {**VIEWS, "disp": labels}.items():
-        images.write(root / f"{name}.png", image)
-        for k in range(count):
-            for copy in (root / f"set/{k}/{name}.png", root / f"{name}/{k}.png"):
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                os.link(root / f"{name}.png", copy)
-    with Writer(root / "bag", version=8, storage_plugin=StoragePlugin.MCAP) as writer:
-        connections = {}
-        for stamp in range(10**9, 10**9 + count * 10**8, 10**8):
-            head = outputs.header(stamp, "camera")
-            for (side, view), info in zip(VIEWS.items(), sources.ideal_infos(left), strict=True):
-                messages = {
-                    "image_rect": outputs.image(head, view),
-                    "camera_info": outputs.camera_info(head, info),
-                }
-                for name, message in messages.items():
-                    if (topic := f"/{side}/{name}") not in connections:
-                        connections[topic] = writer.add_connection(
-                            topic, message.__msgtype__, typestore=outputs.TYPES
-                        )
-                    writer.write(connections[topic], stamp, outputs.serialise(message))
+SMALL, SIZE = 20, (640, 480)
 
 
 def measure(root: Path, command: str) -> tuple[float, float]:
@@ -75,12 +44,12 @@ COMMANDS = (
 )
 with tempfile.TemporaryDirectory() as scratch:
     roots = Path(scratch, "small"), Path(scratch, "large")
-    make_input(roots[0], SMALL)
-    make_input(roots[1], 10 * SMALL)
+    inputs.write(roots[0], SIZE, SMALL)
+    inputs.write(roots[1], SIZE, 10 * SMALL)
     measure(roots[0], COMMANDS[1])  # fills the cache of compiled models
     matcher = StereoMatcher()
     for command in sys.argv[1:] or COMMANDS:
-        bare = bench.interleaved({"": lambda: matcher(*VIEWS.values())}, 0.5)[""]
+        bare = bench.interleaved({"": lambda: matcher(*inputs.scene(SIZE)[:2])}, 0.5)[""]
         (short, little), (long, much) = (measure(root, command) for root in roots)
         each = (long - short) / (9 * SMALL) * 1e3
         print(

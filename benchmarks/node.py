@@ -10,13 +10,12 @@ import argparse
 import os
 import time
 
-import cv2
+import inputs
 import numpy as np
 import psutil
 import rclpy
 
 from acvnet_ros.cli import options, sources
-from acvnet_ros.geometry import images
 from acvnet_ros.ros import player
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -33,7 +32,7 @@ parser.add_argument(
 )
 arguments = parser.parse_args()
 
-left, right = (cv2.resize(images.grey(x), arguments.size) for x in sources.motorcycle()[:2])
+left, right = inputs.scene(arguments.size)[:2]
 infos = sources.ideal_infos(left)
 player.keep_off_the_network()
 rclpy.init(args=[])

@@ -108,6 +108,11 @@ def test_one_camera_in_several_forms_is_one_candidate():
     ]
 
 
+def test_only_rect_at_the_start_of_a_word_means_rectified():
+    names = ("/left/image_rect_raw", "/left/color/rect/image", "/direct/image", "/unrectified")
+    assert [topics.looks_raw(name) for name in names] == [False, False, True, True]
+
+
 def test_without_calibration_nothing_is_written(acvnet, tmp_path):
     bags.record(tmp_path / "in", STAMPS, infos=[])
     assert "no calibration" in acvnet("bag", "in", "out", status=1)

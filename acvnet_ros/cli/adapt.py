@@ -2,19 +2,20 @@
 
 import argparse
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from tqdm import tqdm
 
 from acvnet_ros import folders, weights
 from acvnet_ros.cli import options
-from acvnet_ros.cli.sources import ideal_infos, settings_for_files
+from acvnet_ros.cli.sources import ideal_infos
 from acvnet_ros.errors import InputError
 from acvnet_ros.geometry import images
-from acvnet_ros.pipeline import Pipeline, Views, configure
+from acvnet_ros.pipeline import Pipeline, Views, configure, noticing_raw
 from acvnet_ros.ros.intake import Pair
 from acvnet_ros.ros.recording import Recording
 from acvnet_ros.runtime.matcher import StereoMatcher
@@ -45,40 +46,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_camera(parser)
 
 
-def _readers(arguments: argparse.Namespace) -> Iterator[Callable[[], Views]]:
-    """One function per pair, which reads and rectifies it."""
+Reader = Callable[[], Views]
+
+
+def _from_folders(given: Mapping[str, Any], sides: Sequence[Path]) -> tuple[Pipeline, list[Reader]]:
+    pipeline = Pipeline(configure(noticing_raw(given)))
+
+    def read(left_path: Path, right_path: Path) -> Views:
+        left = images.read(left_path)
+        return pipeline.rectify(left, images.read(right_path), ideal_infos(left), 0)
+
+    return pipeline, [partial(read, *pair) for pair in adaptation.spread(folders.pairs(*sides)[0])]
+
+
+def _from_bag(recording: Recording) -> tuple[Pipeline, list[Reader]]:
+    pipeline, intake = Pipeline(recording.settings), recording.intake
+
+    def read(pair: Pair) -> Views:
+        if intake.calibrated or not pipeline.needs_infos:
+            return intake.views(pair, pipeline)
+        left, right = intake.images(pair)
+        return pipeline.rectify(left, right, ideal_infos(left), pair.stamp / 1e9)
+
+    pairs = adaptation.spread(pair for _, topic, pair in recording.events() if not topic)
+    if recording.damage:
+        log.warning("%s", recording.damage)
+    return pipeline, [partial(read, pair) for pair in pairs]
+
+
+def _open(arguments: argparse.Namespace) -> tuple[Pipeline, list[Reader]]:
+    """The pipeline, and for each chosen pair a function that decodes and rectifies it."""
     given, paths = options.given(arguments), arguments.input
     if len(paths) > 2 or (len(paths) == 2 and not all(path.is_dir() for path in paths)):
         raise InputError("Give one bag, or a left and a right folder.")
     if sides := paths if len(paths) == 2 else folders.sides(paths[0]):
-        pipeline = Pipeline(settings_for_files(given))
-
-        def from_files(left_path: Path, right_path: Path) -> Views:
-            left = images.read(left_path)
-            return pipeline.rectify(left, images.read(right_path), ideal_infos(left), 0)
-
-        yield from (partial(from_files, *pair) for pair in folders.pairs(*sides)[0])
-        return
+        return _from_folders(given, sides)
     with Recording(paths[0], given, arguments.left, arguments.right) as recording:
-        pipeline = Pipeline(recording.settings)
-
-        def from_messages(pair: Pair) -> Views:
-            if recording.intake.calibrated or not pipeline.needs_infos:
-                return recording.intake.views(pair, pipeline)
-            left, right = recording.intake.images(pair)
-            return pipeline.rectify(left, right, ideal_infos(left), pair.stamp / 1e9)
-
-        yield from (
-            partial(from_messages, pair) for _, topic, pair in recording.events() if not topic
-        )
-        if recording.damage:
-            log.warning("%s", recording.damage)
+        return _from_bag(recording)
 
 
-def _pairs(arguments: argparse.Namespace, skipped: list[str]) -> Iterator[adaptation.Pair]:
-    for read in _readers(arguments):
+def _usable(readers: list[Reader], skipped: list[str]) -> Iterator[adaptation.Pair]:
+    while readers:
         try:
-            views = read()
+            views = readers.pop(0)()  # frees the messages that it held
         except InputError as error:
             if str(error) not in skipped:
                 log.warning("Skipped a pair. %s", error)
@@ -95,14 +105,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             f"--output must be a new file that ends in .safetensors, which {output} is not."
         )
-    settings = configure(options.given(arguments))
-    before = StereoMatcher(
-        settings.model_variant,
-        settings.max_disparity,
-        settings.device,
-        settings.weights,
-        threads=settings.threads,
-    )
+    pipeline, readers = _open(arguments)
+    settings, before = pipeline.settings, pipeline.matcher
     usable = usable_losses(type(before.weights.network))
     losses = {name: share for name, share in recipe.load("adapt").losses.items() if name in usable}
     plan = recipe.load(
@@ -114,7 +118,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     output.parent.mkdir(parents=True, exist_ok=True)
 
-    pairs = adaptation.spread(_pairs(arguments, skipped))
+    pairs = list(_usable(readers, skipped))
     if len(pairs) < adaptation.MIN_PAIRS:
         raise InputError(
             f"Found {len(pairs)} usable pairs, and need at least {adaptation.MIN_PAIRS}. Record "
@@ -141,9 +145,10 @@ def run(arguments: argparse.Namespace) -> int:
     adapted = student.finish(batches.__getitem__)
     adaptation.keep_density(before, adapted.network, taught)
 
-    old, new, picture = adaptation.compare(
-        before, StereoMatcher(None, settings.max_disparity, settings.device, adapted), held_back
+    after = StereoMatcher(device=settings.device, weights=adapted, threads=settings.threads).tuned(
+        before.max_disparity, before.processing_scale, before.filter
     )
+    old, new, picture = adaptation.compare(before, after, held_back)
     rows = [
         [name, f"{q.photometric:.5f}", f"{q.published:.1f}", f"{q.inconsistent:.2f}"]
         for name, q in (("before", old), ("after", new))

@@ -82,7 +82,7 @@ def _eager(matcher: StereoMatcher, left: images.Image, right: images.Image) -> C
     return run_once
 
 
-def _weights(variant: str) -> weights.Weights:
+def weights_to_time(variant: str) -> weights.Weights:
     """A network without shipped weights is timed untrained, which takes as long."""
     if registry.variant(variant).source == registry.SHIPPED:
         return weights.load(variant)
@@ -96,7 +96,7 @@ def run(arguments: argparse.Namespace) -> None:
     timed = (
         [weights.load(next(iter(variants), None), settings.weights)]
         if settings.weights
-        else list(map(_weights, variants or ["fast", "lite"]))
+        else list(map(weights_to_time, variants or ["fast", "lite"]))
     )
     if settings.threads:
         cv2.setNumThreads(settings.threads)

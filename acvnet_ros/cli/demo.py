@@ -1,11 +1,11 @@
 """acvnet demo"""
 
 import argparse
+import contextlib
 import os
 import statistics
-import time
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -17,42 +17,11 @@ from acvnet_ros.geometry import images
 from acvnet_ros.geometry.camera import StereoCamera
 from acvnet_ros.ros import player
 
-_START_SECONDS = 120
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", "-o", type=Path, default=Path("demo.png"), metavar="FILE.png")
     parser.add_argument("--seconds", type=float, default=3, help="How long to play. Default: 3.")
     options.add_settings(parser)
-
-
-def _round_trips(
-    left: images.Image, right: images.Image, parameters: list[str], seconds: float
-) -> tuple[np.ndarray, list[float]]:
-    """The node's last cloud, and the seconds from sending each pair to having its cloud."""
-    namespace, clouds, trips = f"/acvnet_demo_{os.getpid()}", list[Any](), list[float]()
-    camera = player.Player(namespace)
-    camera.listen("points2", clouds.append)
-
-    def ask(patience: float) -> bool:
-        clouds.clear()
-        camera.play(left, right, sources.MOTORCYCLE, time.time_ns())
-        return camera.wait(lambda: clouds, patience)
-
-    with player.node_process(namespace, parameters) as node:
-        deadline = time.monotonic() + _START_SECONDS
-        while not ask(1):
-            if node.poll() is not None or time.monotonic() > deadline:
-                raise InputError("The node gave no cloud. Its own messages, above, say why.")
-        camera.wait(lambda: False, 0.3)  # for answers to the pairs sent while it started
-        deadline = time.monotonic() + seconds
-        while not trips or time.monotonic() < deadline:
-            began = time.perf_counter()
-            if not ask(_START_SECONDS):
-                raise InputError("The node stopped answering. Its own messages, above, say why.")
-            trips.append(time.perf_counter() - began)
-    camera.close()
-    return player.cloud_points(clouds[-1]), trips
 
 
 def _from_aside(cloud: np.ndarray, camera: StereoCamera) -> images.Image:
@@ -79,12 +48,19 @@ def run(arguments: argparse.Namespace) -> None:
     left, right, truth = sources.motorcycle()
     player.keep_off_the_network()
     rclpy.init(args=[])
+    namespace = f"/acvnet_demo_{os.getpid()}"
+    parameters = [word for name, value in given.items() for word in ("-p", f"{name}:={value}")]
     try:
-        parameters = [word for name, value in given.items() for word in ("-p", f"{name}:={value}")]
-        cloud, trips = _round_trips(left, right, parameters, arguments.seconds)
+        with (
+            contextlib.closing(player.Player(namespace)) as source,
+            player.node_process(namespace, parameters) as node,
+        ):
+            send = partial(source.play, left, right, sources.MOTORCYCLE)
+            answer, trips = source.round_trips(node, "points2", send, arguments.seconds)
     finally:
         rclpy.try_shutdown()
 
+    cloud = player.cloud_points(answer)
     camera = StereoCamera.from_infos(*sources.MOTORCYCLE, *truth.shape[::-1])
     depth, true_depth = cloud["z"], camera.depth(truth)
     error = np.abs(depth - true_depth) / true_depth

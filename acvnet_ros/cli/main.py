@@ -42,7 +42,7 @@ def _parse(argv: list[str]) -> tuple[object, argparse.Namespace]:
     return module, parser.parse_args(argv)
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc returns each frame's buffers to the system, and faulting them back in costs 4 ms."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # from malloc.h
@@ -51,7 +51,7 @@ def _keep_freed_memory() -> None:
 
 
 def main(argv: list[str] | None = None) -> int:
-    _keep_freed_memory()
+    keep_freed_memory()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("acvnet_ros").setLevel(logging.INFO)
     try:

@@ -10,12 +10,12 @@ from tqdm import tqdm
 
 from acvnet_ros import folders
 from acvnet_ros.cli import options
-from acvnet_ros.cli.sources import ideal_infos, settings_for_files
+from acvnet_ros.cli.sources import ideal_infos
 from acvnet_ros.errors import InputError
 from acvnet_ros.files import replacing
 from acvnet_ros.frame import Frame
 from acvnet_ros.geometry import clouds, images
-from acvnet_ros.pipeline import Pipeline
+from acvnet_ros.pipeline import Pipeline, configure, noticing_raw
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def _write(frame: Frame, folder: Path, metric: bool) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    settings = settings_for_files(options.given(arguments))
+    settings = configure(noticing_raw(options.given(arguments)))
     if not settings.calibration_files and (arguments.focal is None) != (not settings.baseline):
         raise InputError("Give both --focal and --baseline, or --calibration.")
     if settings.calibration_files and arguments.focal is not None:

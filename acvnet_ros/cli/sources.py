@@ -1,20 +1,10 @@
 """Images that come from files, and not from a camera."""
 
-import dataclasses
-import logging
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import skimage.data
 
-from acvnet_ros.geometry import calibration_files
 from acvnet_ros.geometry.camera import CameraInfo
 from acvnet_ros.geometry.images import Image, Map
-from acvnet_ros.pipeline import configure
-from acvnet_ros.settings import Settings
-
-log = logging.getLogger(__name__)
 
 #: The calibration that scikit-image gives for its motorcycle pair.
 MOTORCYCLE = (
@@ -31,20 +21,6 @@ def motorcycle() -> tuple[Image, Image, Map]:
         right[..., ::-1].copy(),
         np.where(np.isfinite(truth), truth, np.nan),
     )
-
-
-def settings_for_files(given: Mapping[str, Any]) -> Settings:
-    """Images count as raw if their calibration has distortion, unless the user says otherwise."""
-    settings = configure(given)
-    if "rectify" in given or not settings.calibration_files:
-        return settings
-    if not any(info.distorted for info in calibration_files.load(settings.calibration_files)):
-        return settings
-    log.info(
-        "The calibration is for raw images, so they are rectified. Give --no-rectify if they "
-        "already are."
-    )
-    return dataclasses.replace(settings, rectify=True)
 
 
 def ideal_infos(image: np.ndarray, focal: float | None = None) -> tuple[CameraInfo, CameraInfo]:

@@ -117,7 +117,7 @@ class Conversion:
         self._writer.show(frame)
         self.counts["refused" if frame.fault else "matched"] += 1
         blindness = frame.blindness if "obstacles" in self._topics else ""
-        self._say(frame.fault or blindness, *frame.warnings)
+        self._say(frame.fault, blindness, *frame.warnings)
 
     def _store_transforms(self, transforms: list[tuple[int, str, Any]]) -> None:
         for time, topic, message in transforms:

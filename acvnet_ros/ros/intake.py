@@ -40,13 +40,13 @@ class Intake:
             settings.approximate_sync_tolerance_seconds,
         )
         self._side_by_side = settings.side_by_side
-        self._infos: dict[str, CameraInfo] = {}
+        self.infos: dict[str, CameraInfo] = {}
         self._colours: dict[int, Any] = {}
 
     def add(self, role: str, message: Any) -> Pair | None:
         """Returns the pair that this message completes."""
         if role in INFOS:
-            self._infos[role] = decoding.camera_info(message)
+            self.infos[role] = decoding.camera_info(message)
         elif role == "colour":
             kept = list(self._colours.items())[1 - _COLOURS_KEPT :]
             self._colours = dict([*kept, (decoding.stamp(message), message)])
@@ -60,7 +60,7 @@ class Intake:
 
     @property
     def calibrated(self) -> bool:
-        return len(self._infos) == len(INFOS)
+        return len(self.infos) == len(INFOS)
 
     def colour(self, pair: Pair) -> Any:
         """The colour image of the same instant, or None."""
@@ -80,7 +80,7 @@ class Intake:
         return decoding.halves(left) if self._side_by_side else (left, decoding.image(pair.right))
 
     def views(self, pair: Pair, pipeline: Pipeline) -> Views:
-        infos = self._infos.get("left_info"), self._infos.get("right_info")
+        infos = self.infos.get("left_info"), self.infos.get("right_info")
         return pipeline.rectify(*self.images(pair), infos, pair.stamp / 1e9)
 
 

@@ -20,6 +20,8 @@ from acvnet_ros.ros.worker import Worker
 
 #: Seconds between looks at the cameras' QoS, between diagnostics, and between summaries in the log.
 _FOLLOW, _DIAGNOSE, _SUMMARISE = 0.2, 1.0, 60.0
+#: The parameters that follow `weights` and `disparity_range` unless the user sets them.
+_DERIVED = ("model_variant", "max_disparity")
 _LEVELS = (DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR)
 
 
@@ -40,7 +42,7 @@ class StereoNode(LifecycleNode):
         self._failure, self._next_summary = "", 0.0
         self._health = Health(self._log)
 
-        settings = configure(self._given)
+        self._settings = settings = configure(self._given)
         for remark in parameters.remarks(self._given):
             self.get_logger().warning(remark)
         for name, field in parameters.FIELDS.items():
@@ -114,7 +116,12 @@ class StereoNode(LifecycleNode):
 
     def _change(self, changes: list[Parameter]) -> SetParametersResult:
         """Build and try the new pipeline in full before it replaces the old one."""
-        changed = {p.name: p.value for p in changes if p.name in parameters.FIELDS}
+        changed = {
+            p.name: p.value
+            for p in changes
+            if p.name in parameters.FIELDS
+            and not (p.name in _DERIVED and p.value == getattr(self._settings, p.name))
+        }
         try:
             settings = configure(self._given | changed)
             if self._pipeline and settings != (present := self._pipeline.settings):
@@ -129,7 +136,7 @@ class StereoNode(LifecycleNode):
         except Exception as error:
             self.get_logger().warning(f"Refused a parameter change. {error}")
             return SetParametersResult(successful=False, reason=str(error))
-        self._given |= changed
+        self._given, self._settings = self._given | changed, settings
         if self._worker and self._pipeline:
             self._worker.pipeline = self._pipeline
         return SetParametersResult(successful=True)
@@ -137,6 +144,9 @@ class StereoNode(LifecycleNode):
     def _follow(self) -> None:
         if self._inputs:
             self._inputs.follow()
+        for name in _DERIVED:
+            if self.get_parameter(name).value != (value := getattr(self._settings, name)):
+                self.set_parameters([Parameter(name, value=value)])
 
     def _log(self, level: int, text: str) -> None:
         if level == ERROR:  # rclpy allows one severity per line of code

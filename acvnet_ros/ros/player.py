@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -12,12 +13,15 @@ import numpy as np
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 
+from acvnet_ros.errors import InputError
 from acvnet_ros.files import CONFIG
 from acvnet_ros.geometry.camera import CameraInfo
-from acvnet_ros.ros import outputs, topics
+from acvnet_ros.ros import decoding, outputs, topics
 from acvnet_ros.ros.publishers import message_class
 
 FRAME = "left_optical"
+#: Seconds that the node gets for one answer, which may include its start.
+_PATIENCE = 120
 
 
 def keep_off_the_network() -> None:
@@ -96,6 +100,35 @@ class Player:
         while not condition() and (left := deadline - time.monotonic()) > 0:
             self.executor.spin_once(min(left, 0.02))
         return bool(condition())
+
+    def round_trips(
+        self, node: subprocess.Popen, topic: str, send: Callable[[int], object], seconds: float
+    ) -> tuple[Any, list[float]]:
+        """`send` one stamped pair at a time. Returns the last answer, and how long each took."""
+        answers: deque[Any] = deque(maxlen=1)
+        subscription = self.listen(topic, lambda message: answers.append(message))
+
+        def wait_for(stamp: int, resend: bool) -> None:
+            deadline = time.monotonic() + _PATIENCE
+            while not self.wait(lambda: answers and decoding.stamp(answers[0]) >= stamp, 0.5):
+                if node.poll() is not None or time.monotonic() > deadline:
+                    raise InputError(f"The node gives no `{topic}`. Its messages, above, say why.")
+                if resend:
+                    send(time.time_ns())
+
+        def trip() -> float:
+            began = time.perf_counter()
+            send(stamp := time.time_ns())
+            wait_for(stamp, resend=False)
+            return time.perf_counter() - began
+
+        wait_for(time.time_ns(), resend=True)  # until the node is up and has found this listener
+        trip()  # outlasts the pairs that were sent meanwhile
+        deadline, trips = time.monotonic() + seconds, [trip()]
+        while time.monotonic() < deadline:
+            trips.append(trip())
+        self.node.destroy_subscription(subscription)
+        return answers[0], trips
 
     def close(self) -> None:
         self.executor.shutdown()

@@ -10,11 +10,12 @@ import rclpy
 
 from acvnet_ros.errors import InputError
 from acvnet_ros.geometry.images import size_text
-from acvnet_ros.pipeline import Pipeline, configure
-from acvnet_ros.ros import decoding, launching, topics
+from acvnet_ros.pipeline import Pipeline, configure, noticing_raw
+from acvnet_ros.ros import launching, topics
 from acvnet_ros.ros.intake import Intake, Pair
 from acvnet_ros.ros.player import Player
 from acvnet_ros.ros.subscriptions import Subscriptions
+from acvnet_ros.settings import parse
 
 _PICTURES = {topics.IMAGE, topics.COMPRESSED}
 #: Seconds that DDS may need to discover a camera.
@@ -69,27 +70,23 @@ def _examine(
         raise InputError(
             "No camera is publishing. Start its driver, with the same ROS_DOMAIN_ID as here."
         )
-    names = topics.choose(types, configure(given).side_by_side, left, right)
+    names = topics.choose(types, parse(given).side_by_side, left, right)
     names.pop("colour", None)
     if types[names["left"]] == topics.COMPRESSED:
         given["image_transport"] = "compressed"
-    settings = configure(given)
+    settings = parse(given)
     intake, heard, pairs = Intake(settings), Counter[str](), list[Pair]()
 
     def receive(role: str, message: Any) -> None:
         heard[role] += 1
-        if (
-            role == "left_info"
-            and topics.looks_raw(names["left"])
-            and decoding.camera_info(message).distorted
-        ):
-            given.setdefault("rectify", True)
         if pair := intake.add(role, message):
             heard["pair"] += 1
             pairs[:] = [pair]
 
     Subscriptions(node, settings, names, receive)
     listener.wait(lambda: False, seconds)
+    if topics.looks_raw(names["left"]):
+        given = noticing_raw(given, intake.infos.values())
     findings = Findings(_topic_arguments(names) | given)
     if silent := [name for role, name in names.items() if not heard[role]]:
         findings.problems.append(
@@ -134,5 +131,5 @@ def _try_pair(pair: Pair, intake: Intake, pipeline: Pipeline, findings: Findings
         findings.facts.append(
             f"The rows of the two images agree within {pipeline.watch.last.vertical_error:.2f} px."
         )
-    findings.warnings += [*frame.warnings, *filter(None, ["" if frame.fault else frame.blindness])]
+    findings.warnings += filter(None, [*frame.warnings, frame.blindness])
     findings.problems += filter(None, [frame.fault])

@@ -1,6 +1,5 @@
 """Reading a stereo camera from a ROS 1 or ROS 2 bag, without ROS."""
 
-import dataclasses
 import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,11 +9,11 @@ from rosbags.highlevel import AnyReader
 from rosbags.interfaces import Connection
 
 from acvnet_ros.errors import InputError
-from acvnet_ros.geometry import calibration_files
-from acvnet_ros.pipeline import configure
+from acvnet_ros.pipeline import configure, noticing_raw
 from acvnet_ros.ros import decoding, topics
 from acvnet_ros.ros.intake import INFOS, Intake, Pair
 from acvnet_ros.ros.outputs import TYPES
+from acvnet_ros.settings import parse
 
 log = logging.getLogger(__name__)
 
@@ -68,22 +67,12 @@ class Recording:
 
     def _choose_topics(self) -> None:
         types = {c.topic: c.msgtype for c in self.reader.connections if c.msgcount}
-        self.settings = configure(self._given)
-        self.topics = topics.choose(types, self.settings.side_by_side, *self._named)
+        given = self._given
+        self.topics = topics.choose(types, parse(given).side_by_side, *self._named)
         infos = {role: self._first(self.topics[role]) for role in INFOS if role in self.topics}
-        if "rectify" not in self._given and topics.looks_raw(self.topics["left"]):
-            files = self.settings.calibration_files
-            cameras = (
-                calibration_files.load(files)
-                if files
-                else map(decoding.camera_info, infos.values())
-            )
-            if any(camera.distorted for camera in cameras):
-                log.info(
-                    "The images seem raw, so they are rectified. Set rectify to false if they "
-                    "are not."
-                )
-                self.settings = dataclasses.replace(self.settings, rectify=True)
+        if topics.looks_raw(self.topics["left"]):
+            given = noticing_raw(given, map(decoding.camera_info, infos.values()))
+        self.settings = configure(given)
         if self.settings.rectify or not self.settings.use_color:
             self.topics.pop("colour", None)
         self.intake = Intake(self.settings)

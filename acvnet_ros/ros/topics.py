@@ -37,7 +37,7 @@ def info_beside(image: str) -> str:
 
 
 def looks_raw(image: str) -> bool:
-    return "rect" not in image
+    return not re.search(r"(?<![a-z])rect", image)
 
 
 def stereo_candidates(types: Mapping[str, str]) -> list[tuple[str, str]]:

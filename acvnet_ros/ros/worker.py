@@ -89,7 +89,7 @@ class Worker:
                 paint(frame, self.intake.colour(pair))
             self._publish(frame, pair, wanted, arrived)
             warnings = frame.warnings
-            if not frame.fault and (frame.too_near or wanted & {"obstacles", "scan"}):
+            if frame.too_near or wanted & {"obstacles", "scan"}:
                 blindness = frame.blindness
         elif not self._warm:
             pipeline.match(views)  # compiles, so that the first listener need not wait

@@ -57,10 +57,10 @@ class CpuBackend:
     def compile(self, height: int, width: int, max_disparity: int) -> Run:
         rows = band_height(height) if self._int8 else height
         # The rows that each band sees, and those that it answers for.
-        bands = [(np.s_[:], np.s_[:])]
+        bands = [(slice(None), slice(None))]
         if rows < height:
             half = height // 2
-            bands = [(np.s_[:rows], np.s_[:half]), (np.s_[-rows:], np.s_[half - height :])]
+            bands = [(slice(rows), slice(half)), (slice(-rows, None), slice(half - height, None))]
         model = self._model(rows, width, max_disparity, min(len(bands), self._threads or 2))
         requests = [model.create_infer_request() for _ in bands]
 

@@ -1,5 +1,6 @@
 """Disparity from two rectified images."""
 
+import copy
 import logging
 import re
 import threading
@@ -119,6 +120,13 @@ class StereoMatcher:
             for x in (result.disparity / shrink, result.confidence, result.valid * np.uint8(255))
         )
         return StereoResult(disparity, confidence, valid == 255)
+
+    def tuned(self, max_disparity: int, processing_scale: float, filter: Filter) -> "StereoMatcher":
+        """A matcher with these checked settings, which shares what this one has compiled."""
+        other = copy.copy(self)
+        other.max_disparity, other.processing_scale = max_disparity, processing_scale
+        other.filter = filter
+        return other
 
     def reach(self, width: int) -> int:
         """The range searched in images of this width."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -20,15 +21,16 @@ from acvnet_ros.training.batch import collate, mean
 from acvnet_ros.training.sample import Sample
 
 Pair = tuple[Image, Image]
+Item = TypeVar("Item")
 
 #: Pairs kept in memory, spread evenly over the recording, and the share of them held back.
 MAX_PAIRS, HELD_BACK = 200, 0.2
 MIN_PAIRS = 5
 
 
-def spread(pairs: Iterable[Pair]) -> list[Pair]:
+def spread(pairs: Iterable[Item]) -> list[Item]:
     """At most MAX_PAIRS, evenly spaced, from a stream of unknown length."""
-    kept: list[Pair] = []
+    kept: list[Item] = []
     stride = 1
     for index, pair in enumerate(pairs):
         if index % stride == 0:

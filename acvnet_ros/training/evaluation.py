@@ -74,8 +74,9 @@ class Evaluation:
         if np.isnan(sample.disparity).all():
             raise InputError(f"{scene.truth} labels no pixel.")
         needed = min(-(-int(np.nanmax(sample.disparity)) // 64) * 64, MAX_RANGE)
-        reach = self._matcher.max_disparity = self._range or max(benchmark.max_disparity, needed)
-        result = self._matcher(sample.left, sample.right)
+        reach = self._range or max(benchmark.max_disparity, needed)
+        matcher = self._matcher.tuned(reach, self._matcher.processing_scale, self._matcher.filter)
+        result = matcher(sample.left, sample.right)
         theirs, found = peers.dense(peers.semi_global(reach), sample.left, sample.right)
         context = sample, scene.cx_difference(), scene.foreground()
         picture = (

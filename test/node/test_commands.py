@@ -10,8 +10,17 @@ from rclpy.serialization import deserialize_message
 from acvnet_ros.ros import outputs
 from acvnet_ros.ros.publishers import message_class
 from test import bags, scenes
+from test.lenses import distorted
+from test.test_calibration_files import ros_yaml
 
 ACVNET = [sys.executable, "-m", "acvnet_ros"]
+
+
+def doctor(rig, send, *words):
+    command = [*ACVNET, "doctor", "--seconds", "1.5", *words]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        rig.until(lambda: process.poll() is not None, send)
+        return process.returncode, process.stdout.read()
 
 
 def test_demo(tmp_path):
@@ -30,14 +39,26 @@ def test_doctor_tries_a_live_camera(start, swapped):
     rig = start(start=False)
     left, right, _ = scenes.box_and_wall()
     send = rig.sender(right, left) if swapped else rig.sender()
-    with subprocess.Popen(
-        [*ACVNET, "doctor", "--seconds", "1.5"], stdout=subprocess.PIPE, text=True
-    ) as doctor:
-        rig.until(lambda: doctor.poll() is not None, send)
-        said = doctor.stdout.read()
-    assert (doctor.returncode, "swapped" in said) == (int(swapped), swapped), said
+    status, said = doctor(rig, send)
+    assert (status, "swapped" in said) == (int(swapped), swapped), said
     assert "baseline 0.1000 m" in said
     assert f"stereo.launch.py left_image:={rig.namespace}/left/image_rect" in said
+
+
+@pytest.mark.parametrize("from_files", [False, True])
+def test_doctor_notices_raw_images(start, tmp_path, from_files):
+    rig = start(start=False)
+    views = zip(scenes.box_and_wall(), scenes.infos(), strict=False)
+    raw, infos = zip(*(distorted(x, info, "plumb_bob") for x, info in views), strict=True)
+    files = [tmp_path / "left.yaml", tmp_path / "right.yaml"]
+    for file, info in zip(files, infos, strict=True):
+        file.write_text(ros_yaml(info))
+    status, said = doctor(
+        rig,
+        rig.sender(*raw, [] if from_files else infos, "image_raw"),
+        *(["--calibration", *files] * from_files),
+    )
+    assert (status, "rectify:=True" in said, "rows of the two images agree" in said) == (0, 1, 1)
 
 
 def test_bag_and_node_give_the_same_output(start, acvnet, tmp_path):

@@ -52,6 +52,16 @@ def test_filters_range_variant_and_weights_change_while_running(rig, tmp_path):
     assert not np.array_equal(rig.depth(), before, equal_nan=True)
 
 
+def test_parameters_that_follow_others_show_what_is_in_use(rig):
+    def shown():
+        return [rig.stereo.get_parameter(n).value for n in ("model_variant", "max_disparity")]
+
+    for variant, reach in (("lite", 64), ("fast", 96)):
+        file = str(ROOT / f"acvnet_ros/weights/{variant}.safetensors")
+        assert rig.set(weights=file, disparity_range=reach).successful
+        assert rig.wait(lambda wanted=[variant, reach]: shown() == wanted, 10)
+
+
 def test_a_refused_change_leaves_the_node_as_it_was(rig, tmp_path):
     before = rig.depth()
     (tmp_path / "bad.safetensors").write_bytes(b"nonsense")
