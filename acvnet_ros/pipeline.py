@@ -1,5 +1,6 @@
 """From two images and their calibration to a `Frame`: rectify, check, match, filter."""
 
+import copy
 import dataclasses
 import functools
 import logging
@@ -111,6 +112,12 @@ class Pipeline:
     ) -> Frame:
         return self.match(self.rectify(left, right, infos, stamp))
 
+    def afresh(self) -> "Pipeline":
+        """A pipeline with the same matcher that has seen no pair, to judge one by itself."""
+        other = copy.copy(self)
+        other.watch, other._latest = RigWatch(), None
+        return other
+
     @property
     def needs_infos(self) -> bool:
         return not self._from_files
@@ -193,10 +200,7 @@ class Pipeline:
         if shrink > 1 or limit * shrink >= _NEAR_RANGE - 4:
             return None
         size = _NEAR_WIDTH, max(round(height * shrink), MIN_SIDE)
-        left, right = (
-            cv2.resize(images.grey(x), size, interpolation=cv2.INTER_AREA)
-            for x in (views.left, views.right)
-        )
+        left, right = (images.shrunk(images.grey(x), size) for x in (views.left, views.right))
         small = self.matcher.match(left, right, _NEAR_RANGE)
         near = small.valid & (small.confidence > 0.7) & (small.disparity > (limit - 2) * shrink)
         if near.mean() < _NEAR_SHARE:

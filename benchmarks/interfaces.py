@@ -124,9 +124,10 @@ def output_rows(size: tuple[int, int]):
 
     with running_node(size, SETTINGS) as on_topic:
         for topic in arguments.outputs:
+            trip = on_topic(topic)[0]  # first, so that the node has finished starting
             python = in_python(partial(serialised, topic))
             words = ["bag", "bag", "out", "--topics", topic, *assignments(SETTINGS)]
-            times = python, by_command(size, python, words), on_topic(topic)[0]
+            times = python, by_command(size, python, words), trip
             yield [topic, f"{serialised(topic) / 1e6:.2f}", *(f"{ms:.1f}" for ms in times)]
 
 

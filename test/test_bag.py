@@ -60,7 +60,7 @@ def test_raw_images_are_recognised_and_rectified(acvnet, tmp_path):
     ) == pytest.approx(2, rel=0.01)
 
 
-def test_colour_recorded_after_the_pair_and_several_matchers_change_no_distance(acvnet, tmp_path):
+def test_colour_recorded_after_the_pair_reaches_its_cloud(acvnet, tmp_path):
     red = np.full((480, 640, 3), (0, 0, 200), np.uint8)
     colours = [
         ("/stereo/left/image_rect_color", stamp + 9, outputs.image(outputs.header(stamp, ""), red))
@@ -69,7 +69,7 @@ def test_colour_recorded_after_the_pair_and_several_matchers_change_no_distance(
     bags.write(
         tmp_path / "in", sorted([*bags.messages(STAMPS), *colours], key=lambda entry: entry[1])
     )
-    acvnet("bag", "in", "out", "--topics", "points2", "--threads", 2, "--namespace", "front")
+    acvnet("bag", "in", "out", "--topics", "points2", "--namespace", "front")
     clouds = bags.contents(tmp_path / "out")["/front/points2"]
     assert [decoding.stamp(cloud) for cloud in clouds] == STAMPS
     for points in map(cloud_points, clouds):

@@ -76,6 +76,18 @@ def test_damaged_and_lone_images_in_folders_are_named_and_skipped(acvnet, tmp_pa
     assert {path.name for path in (tmp_path / "out").iterdir()} == {"a_left", "c_left"}
 
 
+def test_each_pair_of_a_folder_is_judged_by_itself(acvnet, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, order in zip("abcd", (1, -1, 1, 1), strict=True):
+        for side, view in zip(("left", "right"), scenes.box_and_wall()[:2][::order], strict=True):
+            images.write(tmp_path / side / f"{name}.png", view)
+    said = acvnet(
+        "match", "left", "right", "-o", "out", "--focal", 500, "--baseline", 0.1, status=1
+    )
+    assert "Skipped b.png. The left and right images are swapped" in said
+    assert {path.parent.name for path in tmp_path.glob("out/*/depth.pfm")} == set("acd")
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -43,11 +43,13 @@ def _parse(argv: list[str]) -> tuple[object, argparse.Namespace]:
 
 
 def keep_freed_memory() -> None:
-    """glibc returns each frame's buffers to the system, and faulting them back in costs 4 ms."""
+    """glibc returns each frame's buffers to the system, and faulting them back in costs 4 ms at
+    640x480 and 120 ms at 1920x1080. So all memory comes from one heap, which keeps a reserve."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # from malloc.h
-        for option, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
-            ctypes.CDLL(None).mallopt(option, megabytes * 2**20)
+        trim_threshold, top_pad, mmap_max, arena_max = -1, -2, -4, -8  # from malloc.h
+        values = {trim_threshold: 512 * 2**20, top_pad: 64 * 2**20, mmap_max: 0, arena_max: 1}
+        for option, value in values.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def main(argv: list[str] | None = None) -> int:

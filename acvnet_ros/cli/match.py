@@ -4,20 +4,29 @@ import argparse
 import logging
 from pathlib import Path
 
+import cv2
 import numpy as np
 import plyfile
 from tqdm import tqdm
+from tqdm.contrib.concurrent import thread_map
 
 from acvnet_ros import folders
 from acvnet_ros.cli import options
 from acvnet_ros.cli.sources import ideal_infos
-from acvnet_ros.errors import InputError
+from acvnet_ros.errors import InputError, kind_of
 from acvnet_ros.files import replacing
 from acvnet_ros.frame import Frame
 from acvnet_ros.geometry import clouds, images
 from acvnet_ros.pipeline import Pipeline, configure, noticing_raw
 
 log = logging.getLogger(__name__)
+
+_NAMES, _FORMATS = ["x", "y", "z", "red", "green", "blue"], ["<f4"] * 3 + ["u1"] * 3
+#: A PLY vertex, and where a packed point of `clouds` has the same fields.
+_VERTEX = np.dtype({"names": _NAMES, "formats": _FORMATS})
+_POINT = np.dtype(
+    {"names": _NAMES, "formats": _FORMATS, "offsets": [0, 4, 8, 14, 13, 12], "itemsize": 16}
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,21 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _write_cloud(frame: Frame, path: Path) -> None:
-    valid = frame.result.valid
-    vertices = np.empty(
-        np.count_nonzero(valid),
-        [(axis, "<f4") for axis in "xyz"] + [(c, "u1") for c in ("red", "green", "blue")],
-    )
-    cloud, colours = (
-        clouds.organised(frame.depth, frame.camera, None, False)[valid],
-        images.bgr(frame.left)[valid],
-    )
-    for name, column in zip(
-        vertices.dtype.names or (),
-        (cloud["x"], cloud["y"], cloud["z"], *colours.T[::-1]),
-        strict=True,
-    ):
-        vertices[name] = column
+    points = clouds.organised(frame.depth, frame.camera, frame.left, padded=False)
+    chosen = points.view(np.complex128)[frame.result.valid]  # numpy copies numbers fastest
+    vertices = chosen.view(_POINT).astype(_VERTEX)
     with replacing(path) as partial:
         plyfile.PlyData([plyfile.PlyElement.describe(vertices, "vertex")]).write(str(partial))
 
@@ -89,27 +86,34 @@ def run(arguments: argparse.Namespace) -> int:
     for path in alone:
         log.warning("Skipped %s, which has no partner.", path)
 
-    pipeline, failed, said = Pipeline(settings), len(alone), set[str]()
-    for left_path, right_path in tqdm(pairs, disable=None if several else True, unit="pair"):
+    pipeline, said = Pipeline(settings), set[str]()
+
+    def matched(paths: tuple[Path, Path]) -> bool:
         try:
-            left, right = images.read(left_path), images.read(right_path)
-            frame = pipeline(left, right, ideal_infos(left, arguments.focal))
+            left, right = map(images.read, paths)
+            frame = pipeline.afresh()(left, right, ideal_infos(left, arguments.focal))
             camera = frame.camera
             notes = [f"Baseline {camera.baseline:.4f} m, focal length {camera.fx:.1f} px."] * metric
-            for note in (*notes, *frame.warnings):
-                if note not in said:
-                    said.add(note)
-                    tqdm.write(note)
-            _write(
-                frame, arguments.output / left_path.stem if several else arguments.output, metric
-            )
+            with tqdm.get_lock():
+                for note in (*notes, *frame.warnings):
+                    if kind_of(note) not in said:
+                        said.add(kind_of(note))
+                        tqdm.write(note)
+            _write(frame, arguments.output / paths[0].stem if several else arguments.output, metric)
         except InputError as error:
             if not several:
                 raise
-            failed += 1
-            log.warning("Skipped %s. %s", left_path.name, error)
-    total = len(pairs) + len(alone)
-    print(
-        f"Wrote {total - failed} of {total} {'pairs' if several else 'pair'} to {arguments.output}."
+            log.warning("Skipped %s. %s", paths[0].name, error)
+            return False
+        return True
+
+    # While one pair is in the network, others are read and written.
+    workers = min((settings.threads or cv2.getNumberOfCPUs()) + 1, 6)
+    written = sum(
+        thread_map(
+            matched, pairs, max_workers=workers, disable=None if several else True, unit="pair"
+        )
     )
-    return int(failed > 0)
+    total = len(pairs) + len(alone)
+    print(f"Wrote {written} of {total} {'pairs' if several else 'pair'} to {arguments.output}.")
+    return int(written < total)

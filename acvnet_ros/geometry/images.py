@@ -66,6 +66,16 @@ def bgr(image: Image) -> Image:
     return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
 
 
+def shrunk(image: Image, size: tuple[int, int]) -> Image:
+    """The image averaged down to this width and height. OpenCV halves far faster than it scales."""
+    while all(
+        have % 2 == 0 and have >= 3 * want
+        for have, want in zip(image.shape[1::-1], size, strict=True)
+    ):
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
 def planes(image: Image, channels: int) -> NDArray[np.uint8]:
     """A network's input: [1, H, W] grey or [3, H, W] RGB."""
     if channels == 1:

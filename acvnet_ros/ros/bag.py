@@ -5,17 +5,13 @@ reach only the first, so an interrupt leaves a whole bag.
 """
 
 import contextlib
-import dataclasses
 import logging
 import posixpath
-import queue
 from collections import Counter, deque
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
-
-import cv2
 
 from acvnet_ros.errors import InputError, kind_of
 from acvnet_ros.frame import Frame
@@ -27,18 +23,9 @@ from acvnet_ros.ros.recording import Recording
 
 log = logging.getLogger(__name__)
 
-_MOST_MATCHERS = 4
+#: While one pair is in the network, the other's outputs are built.
+_MATCHING_THREADS = 2
 Matched = tuple[Frame, list[tuple[str, memoryview]]]
-
-
-def _pipelines(first: Pipeline) -> list[Pipeline]:
-    """A small network uses a CPU better on several pairs at once than with all cores on one."""
-    cores = first.settings.threads or cv2.getNumberOfCPUs()
-    count = min(cores, _MOST_MATCHERS)
-    if count == 1 or first.matcher.device.type != "cpu" or not first.matcher.weights.scales:
-        return [first]
-    shared = dataclasses.replace(first.settings, threads=cores // count)
-    return [Pipeline(shared, first) for _ in range(count)]
 
 
 class Conversion:
@@ -56,20 +43,17 @@ class Conversion:
         rate = recording.length / max(recording.reader.duration / 1e9, 1e-3)
         self._writer = BagWriter(path, video, round(min(max(rate, 1), 120), 2))
         self._pipeline = Pipeline(recording.settings)
-        self._idle: queue.SimpleQueue[Pipeline] = queue.SimpleQueue()
-        for pipeline in _pipelines(self._pipeline):
-            self._idle.put(pipeline)
         self.counts: Counter[str] = Counter()
         self._said: set[str] = set()
 
     def run(self, advance: Callable[[], object]) -> None:
         """`advance` is called once per pair."""
-        intake, matchers = self._recording.intake, self._idle.qsize()
+        intake = self._recording.intake
         pending: deque[Future[None]] = deque()
         with (
             contextlib.closing(self._writer),
             ThreadPoolExecutor(1) as writing,
-            ThreadPoolExecutor(matchers) as matching,
+            ThreadPoolExecutor(_MATCHING_THREADS) as matching,
         ):
             transforms = []  # they go with the next pair, so that only pairs count as pending
             for time, topic, item in self._recording.events():
@@ -88,18 +72,14 @@ class Conversion:
                         job.set_exception(error)
                     pending.append(writing.submit(self._store, time, job))
                     advance()
-                while len(pending) > 2 * (matchers + 1):
+                while len(pending) > 2 * (_MATCHING_THREADS + 1):
                     pending.popleft().result()
             pending.append(writing.submit(self._store_transforms, transforms))
             for write in pending:
                 write.result()
 
     def _match(self, views: Views, pair: Pair, colour: Any) -> Matched:
-        pipeline = self._idle.get()
-        try:
-            frame = pipeline.match(views)
-        finally:
-            self._idle.put(pipeline)
+        frame = self._pipeline.match(views)
         paint(frame, colour)
         frame_id = pair.left.header.frame_id
         return frame, list(outputs.messages(frame, pair.stamp, frame_id, self._topics))

@@ -113,7 +113,7 @@ class StereoMatcher:
         if size == (width, height):
             return self.match(left, right, self.reach(width))
 
-        left, right = (cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in (left, right))
+        left, right = (images.shrunk(x, size) for x in (left, right))
         result = self.match(left, right, self.reach(width) * shrink)
         disparity, confidence, valid = (
             cv2.resize(x, (width, height), interpolation=cv2.INTER_LINEAR)
