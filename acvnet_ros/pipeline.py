@@ -130,7 +130,7 @@ class Pipeline:
             raise InputError(
                 f"There is no calibration for the {'left' if first is None else 'right'} camera. "
                 "Publish its camera_info, or set left_calibration and right_calibration to "
-                "calibration files."
+                "calibration files (--calibration in a command)."
             )
         size = left.shape[1], left.shape[0]
         camera, rectifiers = _rig(

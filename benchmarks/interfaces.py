@@ -28,7 +28,7 @@ from acvnet_ros.cli import bench, options, sources
 from acvnet_ros.cli.main import keep_freed_memory, main
 from acvnet_ros.models.registry import VARIANTS
 from acvnet_ros.pipeline import Pipeline, configure
-from acvnet_ros.ros import outputs, player
+from acvnet_ros.ros import launching, outputs, player
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
@@ -91,7 +91,9 @@ def running_node(size: tuple[int, int], given: dict):
     namespace, views = f"/bench_{time.time_ns()}", inputs.scene(size)[:2]
     with (
         contextlib.closing(player.Player(namespace)) as camera,
-        player.node_process(namespace, assignments(given), stderr=subprocess.DEVNULL) as node,
+        player.node_process(
+            namespace, launching.parameter_arguments(given), stderr=subprocess.DEVNULL
+        ) as node,
     ):
 
         def on_topic(topic: str) -> tuple[float, float]:

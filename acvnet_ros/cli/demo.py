@@ -15,7 +15,7 @@ from acvnet_ros.cli import options, sources
 from acvnet_ros.errors import InputError
 from acvnet_ros.geometry import images
 from acvnet_ros.geometry.camera import StereoCamera
-from acvnet_ros.ros import player
+from acvnet_ros.ros import launching, player
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,11 +49,10 @@ def run(arguments: argparse.Namespace) -> None:
     player.keep_off_the_network()
     rclpy.init(args=[])
     namespace = f"/acvnet_demo_{os.getpid()}"
-    parameters = [word for name, value in given.items() for word in ("-p", f"{name}:={value}")]
     try:
         with (
             contextlib.closing(player.Player(namespace)) as source,
-            player.node_process(namespace, parameters) as node,
+            player.node_process(namespace, launching.parameter_arguments(given)) as node,
         ):
             send = partial(source.play, left, right, sources.MOTORCYCLE)
             answer, trips = source.round_trips(node, "points2", send, arguments.seconds)

@@ -2,14 +2,18 @@
 
 import argparse
 import importlib.util
+import logging
 import os
 import shlex
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from acvnet_ros.cli import options, sources
 from acvnet_ros.errors import InputError
 from acvnet_ros.pipeline import Pipeline, configure
+from acvnet_ros.ros import launching
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,14 +52,24 @@ def _check_install(arguments: argparse.Namespace) -> None:
             "work without it."
         )
     _say("ok", f"ROS 2 {os.environ.get('ROS_DISTRO', '')}".strip() + " is found.")
-    if not importlib.util.find_spec("acvnet_ros.msg"):
-        _say(
-            "note",
-            "There is no colcon build, so `ros2 launch` and the `stats` topic are not available.",
-        )
+    if not _built_by_colcon():
+        _say("note", "There is no colcon build, so no `ros2 launch` and no `stats` topic.")
+
+
+def _built_by_colcon() -> bool:
+    return importlib.util.find_spec("acvnet_ros.msg") is not None
+
+
+def _start_command(launch_arguments: Mapping[str, Any]) -> list[str]:
+    texts = {name: str(value) for name, value in launch_arguments.items()}
+    if _built_by_colcon():
+        words = (f"{name}:={text}" for name, text in texts.items() if text)
+        return ["ros2", "launch", "acvnet_ros", "stereo.launch.py", *words]
+    return ["acvnet", "node", "--ros-args", *launching.plan(texts | {"rviz": ""}).ros_arguments()]
 
 
 def run(arguments: argparse.Namespace) -> int:
+    logging.getLogger("acvnet_ros.runtime").setLevel(logging.WARNING)  # the findings say it
     try:
         _check_install(arguments)
         from acvnet_ros.ros.probe import examine  # needs rclpy
@@ -73,7 +87,6 @@ def run(arguments: argparse.Namespace) -> int:
     ):
         for text in texts:
             _say(level, text)
-    words = [f"{name}:={value}" for name, value in findings.launch_arguments.items()]
     print(f"\n{'Once that is mended, start' if findings.problems else 'Start'} the node with:")
-    print("  " + shlex.join(["ros2", "launch", "acvnet_ros", "stereo.launch.py", *words]))
+    print("  " + shlex.join(_start_command(findings.launch_arguments)))
     return int(bool(findings.problems))

@@ -1,5 +1,7 @@
 """What launch/stereo.launch.py does with its arguments, apart from the `launch` package."""
 
+import itertools
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,6 +52,20 @@ class Plan:
     remappings: list[tuple[str, str]]
     #: The arguments of rviz2, if it is wanted.
     rviz: list[str] | None
+
+    def ros_arguments(self) -> list[str]:
+        """What follows `--ros-args` to start the same node without a launch file."""
+        remappings = [("__ns", f"/{self.namespace.strip('/')}")] * bool(self.namespace)
+        rules = [("-r", f"{ours}:={theirs}") for ours, theirs in (*remappings, *self.remappings)]
+        return [*itertools.chain(*rules), *parameter_arguments(self.parameters)]
+
+
+def parameter_arguments(values: Mapping[str, Any]) -> list[str]:
+    """`-p` arguments that ROS, which parses them as YAML, reads back as these values."""
+    assignments = (
+        f"{name}:={json.dumps(value, ensure_ascii=False)}" for name, value in values.items()
+    )
+    return [word for assignment in assignments for word in ("-p", assignment)]
 
 
 def preset(camera: str) -> dict[str, Any]:

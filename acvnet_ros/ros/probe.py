@@ -104,10 +104,10 @@ def _examine(
 
 
 def _try_pair(pair: Pair, intake: Intake, pipeline: Pipeline, findings: Findings) -> None:
-    findings.launch_arguments |= {
-        "rviz": "true",
-        "rviz_frame": pipeline.settings.frame_id or pair.left.header.frame_id,
-    }
+    if frame_id := pipeline.settings.frame_id or pair.left.header.frame_id:
+        findings.launch_arguments |= {"rviz": "true", "rviz_frame": frame_id}
+    else:
+        findings.warnings.append("The left image names no frame. Set frame_id to its optical one.")
     try:
         views = intake.views(pair, pipeline)
         pipeline.match(views)

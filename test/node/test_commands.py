@@ -1,13 +1,17 @@
 """The commands that speak over topics."""
 
+import os
+import shlex
 import subprocess
 import sys
 
 import cv2
+import numpy as np
 import pytest
 from rclpy.serialization import deserialize_message
 
 from acvnet_ros.ros import outputs
+from acvnet_ros.ros.player import node_process
 from acvnet_ros.ros.publishers import message_class
 from test import bags, scenes
 from test.lenses import distorted
@@ -16,9 +20,9 @@ from test.test_calibration_files import ros_yaml
 ACVNET = [sys.executable, "-m", "acvnet_ros"]
 
 
-def doctor(rig, send, *words):
+def doctor(rig, send, *words, **options):
     command = [*ACVNET, "doctor", "--seconds", "1.5", *words]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
         rig.until(lambda: process.poll() is not None, send)
         return process.returncode, process.stdout.read()
 
@@ -42,23 +46,27 @@ def test_doctor_tries_a_live_camera(start, swapped):
     status, said = doctor(rig, send)
     assert (status, "swapped" in said) == (int(swapped), swapped), said
     assert "baseline 0.1000 m" in said
-    assert f"stereo.launch.py left_image:={rig.namespace}/left/image_rect" in said
+    assert f":={rig.namespace}/left/image_rect " in said
+    assert ("ros2 launch acvnet_ros" in said) == ("COLCON_PREFIX_PATH" in os.environ)
 
 
 @pytest.mark.parametrize("from_files", [False, True])
-def test_doctor_notices_raw_images(start, tmp_path, from_files):
+def test_without_colcon_the_line_that_doctor_prints_starts_the_node_on_raw_images(
+    start, tmp_path, from_files
+):
     rig = start(start=False)
     views = zip(scenes.box_and_wall(), scenes.infos(), strict=False)
     raw, infos = zip(*(distorted(x, info, "plumb_bob") for x, info in views), strict=True)
-    files = [tmp_path / "left.yaml", tmp_path / "right.yaml"]
+    files = [tmp_path / "left #1: é.yaml", tmp_path / "right.yaml"]
     for file, info in zip(files, infos, strict=True):
         file.write_text(ros_yaml(info))
-    status, said = doctor(
-        rig,
-        rig.sender(*raw, [] if from_files else infos, "image_raw"),
-        *(["--calibration", *files] * from_files),
-    )
-    assert (status, "rectify:=True" in said, "rows of the two images agree" in said) == (0, 1, 1)
+    send = rig.sender(*raw, [] if from_files else infos, "image_raw")
+    words = ["--calibration", *files] * from_files
+    status, said = doctor(rig, send, *words, env=os.environ | {"PYTHONPATH": ""})
+    assert status == 0, said
+    _, _, _, *arguments = shlex.split(said.splitlines()[-1])
+    with node_process(rig.namespace, arguments):
+        assert np.nanmedian(rig.depth(send)[scenes.WALL]) == pytest.approx(2, rel=0.01)
 
 
 def test_bag_and_node_give_the_same_output(start, acvnet, tmp_path):
