@@ -1,6 +1,7 @@
 """The layers of the package, and the docs that are generated from it."""
 
 import ast
+import importlib.metadata
 import re
 import subprocess
 import sys
@@ -52,6 +53,17 @@ def test_what_is_never_loaded(modules, absent):
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not set(absent.split()) & set(loaded.stdout.split())
+
+
+def test_every_declared_dependency_is_used():
+    def plain(names):
+        return {re.split(r"[<>=]", name)[0].lower().replace("_", "-") for name in names}
+
+    providers = importlib.metadata.packages_distributions()
+    modules = {n.split(".")[0] for p in (ROOT / "acvnet_ros").rglob("*.py") for n in imports(p)}
+    used = plain(name for module in modules for name in providers.get(module, ()))
+    declared = plain((ROOT / "requirements/runtime.txt").read_text().split())
+    assert declared - used == {"onnx"}  # which torch.onnx.export imports
 
 
 def test_the_docs_hold_the_current_parameter_table():

@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
         Recording(
             arguments.input, options.given(arguments), arguments.left, arguments.right
         ) as recording,
-        tqdm(total=recording.length, unit="pair") as bar,
+        tqdm(total=recording.length, unit="pair", disable=None) as bar,
         logging_redirect_tqdm(),
     ):
         conversion = bag.Conversion(

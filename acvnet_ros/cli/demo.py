@@ -16,6 +16,7 @@ from acvnet_ros.errors import InputError
 from acvnet_ros.geometry import images
 from acvnet_ros.geometry.camera import StereoCamera
 from acvnet_ros.ros import launching, player
+from acvnet_ros.ros.process import start_ros
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     given = options.given(arguments) | {"avoid_point_cloud_padding": True}
     left, right, truth = sources.motorcycle()
     player.keep_off_the_network()
-    rclpy.init(args=[])
+    start_ros()
     namespace = f"/acvnet_demo_{os.getpid()}"
     try:
         with (

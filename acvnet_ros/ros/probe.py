@@ -14,6 +14,7 @@ from acvnet_ros.pipeline import Pipeline, configure, noticing_raw
 from acvnet_ros.ros import launching, topics
 from acvnet_ros.ros.intake import Intake, Pair
 from acvnet_ros.ros.player import Player
+from acvnet_ros.ros.process import start_ros
 from acvnet_ros.ros.subscriptions import Subscriptions
 from acvnet_ros.settings import parse
 
@@ -45,7 +46,7 @@ def _topic_arguments(names: Mapping[str, str]) -> dict[str, Any]:
 def examine(
     given: Mapping[str, Any], left: str | None, right: str | None, seconds: float
 ) -> Findings:
-    rclpy.init(args=[])
+    start_ros()
     listener = Player(f"/acvnet_doctor_{os.getpid()}")
     try:
         return _examine(listener, dict(given), left, right, seconds)

@@ -1,18 +1,41 @@
-"""Running the node as a process that ends cleanly, and soon, on SIGINT or SIGTERM."""
+"""Starting ROS, and running the node as a process that ends cleanly, and soon, on SIGINT or SIGTERM."""
 
+import logging
 import os
 import signal
+import tempfile
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logging_directory
 from rclpy.signals import SignalHandlerOptions
 
 from acvnet_ros.errors import InputError
 
+log = logging.getLogger(__name__)
+
 #: Seconds that work in hand gets to finish.
 _GRACE = 1.0
+
+
+def start_ros(arguments: Sequence[str] = (), **options: Any) -> None:
+    """`rclpy.init`, without a log file where none can be written: ROS would refuse to start."""
+    folder = Path(get_logging_directory())
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        log.warning("There is no log file (%s). Set ROS_LOG_DIR to a writable folder.", error)
+        arguments = ["--ros-args", "--disable-external-lib-logs", "--", *arguments]
+    try:
+        rclpy.init(args=["acvnet", *arguments], **options)
+    except RuntimeError as error:
+        raise InputError(f"ROS cannot start. Check its arguments and settings: {error}") from error
 
 
 def _spin(stopping: threading.Event) -> None:
@@ -34,10 +57,7 @@ def run(arguments: list[str]) -> None:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
-    try:
-        rclpy.init(args=["stereo_node", *arguments], signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:
-        raise InputError(f"The ROS arguments are wrong: {error}") from error
+    start_ros(arguments, signal_handler_options=SignalHandlerOptions.NO)
     outcome: Future[None] = Future()
 
     def work() -> None:

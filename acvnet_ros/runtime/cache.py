@@ -48,6 +48,11 @@ def write(path: Path, model: bytes) -> None:
             if total > CAPACITY and other != path:
                 other.unlink()
     except OSError as error:
-        log.info(
-            "The compiled model is not cached (%s). Set XDG_CACHE_HOME to a writable folder.", error
-        )
+        _explain(path.parent, error.strerror)
+
+
+@functools.cache
+def _explain(folder: Path, reason: str) -> None:
+    log.info(
+        "Nothing is cached in %s: %s. Set XDG_CACHE_HOME to a writable folder.", folder, reason
+    )

@@ -27,12 +27,15 @@ def doctor(rig, send, *words, **options):
         return process.returncode, process.stdout.read()
 
 
-def test_demo(tmp_path):
+def test_demo_with_a_home_that_cannot_be_written(tmp_path):
+    redirected = ("XDG_CACHE_HOME", "ROS_LOG_DIR", "ROS_HOME")
+    env = {k: v for k, v in os.environ.items() if k not in redirected} | {"HOME": os.devnull}
     said = subprocess.run(
         [*ACVNET, "demo", "--seconds", "0.2", "-o", tmp_path / "demo.png"],
         capture_output=True,
         text=True,
         check=True,
+        env=env,
     ).stdout
     assert float(said.split("median ")[1].split("%")[0]) < 1
     assert cv2.imread(str(tmp_path / "demo.png")).shape == (528, 3 * 741, 3)

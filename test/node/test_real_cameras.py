@@ -4,7 +4,6 @@ import itertools
 import re
 
 import numpy as np
-import pytest
 
 from acvnet_ros.geometry import calibration_files, images
 from acvnet_ros.geometry.camera import CameraInfo
