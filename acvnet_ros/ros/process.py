@@ -1,4 +1,4 @@
-"""Starting ROS, and running the node as a process that ends cleanly, and soon, on SIGINT or SIGTERM."""
+"""Starting ROS, and running the node so that it ends cleanly, and soon, on SIGINT or SIGTERM."""
 
 import logging
 import os
