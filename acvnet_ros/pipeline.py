@@ -141,9 +141,8 @@ class Pipeline:
         if self._latest and self._latest.camera != camera:
             self.watch.check_next()
         self.watch.observe(left, right, camera.cx_difference, stamp)
-        warnings = tuple(filter(None, (*camera.warnings, self.watch.warning)))
         covered = rectifiers[0].covered if rectifiers else None
-        self._latest = Views(left, right, camera, covered, self.watch.fault, warnings)
+        self._latest = Views(left, right, camera, covered, *self._verdict(camera))
         return self._latest
 
     def match(self, views: Views) -> Frame:
@@ -162,8 +161,8 @@ class Pipeline:
             result.valid[...] &= views.covered
         if near is not None:
             result.valid[...] &= ~near
-        if np.count_nonzero(result.valid) < 0.2 * result.valid.size:
-            self.watch.check_soon()
+        valid_share = np.count_nonzero(result.valid) / result.valid.size
+        self.watch.review(views.left, views.right, camera.cx_difference, valid_share)
         searched = lowest, lowest + reach
         too_near = 0.0 if near is None else float(near.mean())
         return Frame(
@@ -173,10 +172,13 @@ class Pipeline:
             result,
             searched,
             too_near,
-            views.fault,
-            views.warnings,
+            *self._verdict(camera),
             seconds,
         )
+
+    def _verdict(self, camera: StereoCamera) -> tuple[str, tuple[str, ...]]:
+        """The rig's fault and warnings, as they stand."""
+        return self.watch.fault, tuple(filter(None, (*camera.warnings, self.watch.warning)))
 
     def _search(self, views: Views, start: int) -> StereoResult:
         """Disparities beyond `start`, found by sliding the images apart by that much."""

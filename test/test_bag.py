@@ -77,6 +77,16 @@ def test_colour_recorded_after_the_pair_reaches_its_cloud(acvnet, tmp_path):
         assert points["rgb"][0, 0].tobytes() == bytes([0, 0, 200, 0])
 
 
+@pytest.mark.parametrize("rows", [3, 5])
+def test_no_distance_is_given_from_the_first_pair_after_a_knock(acvnet, tmp_path, rows):
+    left, right, _ = scenes.box_and_wall()
+    pairs = [(left, right)] * 2 + [(left, np.roll(right, rows, 0))] * 2
+    bags.record(tmp_path / "in", STAMPS, pairs=pairs)
+    assert f"{rows}.0 px apart" in acvnet("bag", "in", "out", *QUICK, status=1)
+    depths = bags.contents(tmp_path / "out")["/depth/image"]
+    assert [decoding.stamp(message) for message in depths] == STAMPS[:2]
+
+
 def test_two_cameras_are_listed_and_one_can_be_chosen(acvnet, tmp_path):
     bags.write(
         tmp_path / "in",

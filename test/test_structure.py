@@ -1,10 +1,10 @@
 """The layers of the package, and the docs that are generated from it."""
 
 import ast
-import importlib.metadata
 import re
 import subprocess
 import sys
+from importlib import metadata
 
 import pytest
 
@@ -56,14 +56,15 @@ def test_what_is_never_loaded(modules, absent):
 
 
 def test_every_declared_dependency_is_used():
-    def plain(names):
-        return {re.split(r"[<>=]", name)[0].lower().replace("_", "-") for name in names}
-
-    providers = importlib.metadata.packages_distributions()
-    modules = {n.split(".")[0] for p in (ROOT / "acvnet_ros").rglob("*.py") for n in imports(p)}
-    used = plain(name for module in modules for name in providers.get(module, ()))
-    declared = plain((ROOT / "requirements/runtime.txt").read_text().split())
-    assert declared - used == {"onnx"}  # which torch.onnx.export imports
+    used = {name for path in (ROOT / "acvnet_ros").rglob("*.py") for name in imports(path)}
+    folders = {name.split(".")[0] for name in used}
+    declared = re.findall(r"^[\w-]+", (ROOT / "requirements/runtime.txt").read_text(), re.MULTILINE)
+    unused = [
+        name
+        for name in declared
+        if not any(file.parts[0].removesuffix(".py") in folders for file in metadata.files(name))
+    ]
+    assert unused == ["onnx"]  # which torch.onnx.export imports
 
 
 def test_the_docs_hold_the_current_parameter_table():

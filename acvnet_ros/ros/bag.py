@@ -1,6 +1,6 @@
 """Running the node's pipeline over a recording.
 
-The calling thread reads and rectifies, a pool matches, and one thread writes in order. Signals
+The calling thread reads and matches, and another builds and writes the messages, in order. Signals
 reach only the first, so an interrupt leaves a whole bag.
 """
 
@@ -15,7 +15,7 @@ from typing import Any
 
 from acvnet_ros.errors import InputError, kind_of
 from acvnet_ros.frame import Frame
-from acvnet_ros.pipeline import Pipeline, Views
+from acvnet_ros.pipeline import Pipeline
 from acvnet_ros.ros import outputs
 from acvnet_ros.ros.bag_writer import TF, BagWriter
 from acvnet_ros.ros.intake import Pair, paint
@@ -23,9 +23,8 @@ from acvnet_ros.ros.recording import Recording
 
 log = logging.getLogger(__name__)
 
-#: While one pair is in the network, the other's outputs are built.
-_MATCHING_THREADS = 2
-Matched = tuple[Frame, list[tuple[str, memoryview]]]
+#: Pairs that may wait to be written.
+_BACKLOG = 2
 
 
 class Conversion:
@@ -48,13 +47,8 @@ class Conversion:
 
     def run(self, advance: Callable[[], object]) -> None:
         """`advance` is called once per pair."""
-        intake = self._recording.intake
         pending: deque[Future[None]] = deque()
-        with (
-            contextlib.closing(self._writer),
-            ThreadPoolExecutor(1) as writing,
-            ThreadPoolExecutor(_MATCHING_THREADS) as matching,
-        ):
+        with contextlib.closing(self._writer), ThreadPoolExecutor(1) as writing:
             transforms = []  # they go with the next pair, so that only pairs count as pending
             for time, topic, item in self._recording.events():
                 if topic:
@@ -64,33 +58,29 @@ class Conversion:
                 pending.append(writing.submit(self._store_transforms, transforms))
                 transforms = []
                 if not topic:
-                    try:
-                        views = intake.views(item, self._pipeline)
-                        job = matching.submit(self._match, views, item, intake.colour(item))
-                    except InputError as error:
-                        job = Future()
-                        job.set_exception(error)
-                    pending.append(writing.submit(self._store, time, job))
+                    pending.append(writing.submit(self._store, time, item, self._match(item)))
                     advance()
-                while len(pending) > 2 * (_MATCHING_THREADS + 1):
+                while len(pending) > 2 * _BACKLOG:
                     pending.popleft().result()
             pending.append(writing.submit(self._store_transforms, transforms))
             for write in pending:
                 write.result()
 
-    def _match(self, views: Views, pair: Pair, colour: Any) -> Matched:
-        frame = self._pipeline.match(views)
-        paint(frame, colour)
-        frame_id = pair.left.header.frame_id
-        return frame, list(outputs.messages(frame, pair.stamp, frame_id, self._topics))
-
-    def _store(self, time: int, job: "Future[Matched]") -> None:
+    def _match(self, pair: Pair) -> Frame | InputError:
+        intake = self._recording.intake
         try:
-            frame, messages = job.result()
+            frame = self._pipeline.match(intake.views(pair, self._pipeline))
         except InputError as error:
-            self._say(f"Skipped a pair. {error}")
+            return error
+        paint(frame, intake.colour(pair))
+        return frame
+
+    def _store(self, time: int, pair: Pair, frame: Frame | InputError) -> None:
+        if isinstance(frame, InputError):
+            self._say(f"Skipped a pair. {frame}")
             self.counts["refused"] += 1
             return
+        messages = outputs.messages(frame, pair.stamp, pair.left.header.frame_id, self._topics)
         for topic, data in messages:
             name = posixpath.join("/", self._namespace, topic)
             self._writer.write(name, outputs.OUTPUTS[topic].type, time, data)

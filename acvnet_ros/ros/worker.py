@@ -81,20 +81,20 @@ class Worker:
             return
         self._idle_until = arrived + _IDLE_CHECK
         views = self.intake.views(pair, pipeline)
-        warnings, blindness = views.warnings, ""
+        fault, warnings, blindness = views.fault, views.warnings, ""
         if wanted:
             frame = pipeline.match(views)
             if "points2" in wanted and frame.settings.use_color:
                 self._wait(lambda: not self.intake.colour_is_due(pair), _COLOUR_WAIT)
                 paint(frame, self.intake.colour(pair))
             self._publish(frame, pair, wanted, arrived)
-            warnings = frame.warnings
+            fault, warnings = frame.fault, frame.warnings
             if frame.too_near or wanted & {"obstacles", "scan"}:
                 blindness = frame.blindness
         elif not self._warm:
             pipeline.match(views)  # compiles, so that the first listener need not wait
         self._warm = True
-        self._health.report("pair", ERROR, views.fault)
+        self._health.report("pair", ERROR, fault)
         self._health.report("view", ERROR, blindness)
         self._health.report("calibration", WARN, " ".join(warnings))
         self._health.report(

@@ -267,7 +267,6 @@ def test_a_knock_is_reported_and_a_hard_one_stops_the_distances(rig):
     slightly = rig.sender(left, np.roll(right, 1, 0))
     rig.ask("disparity", send=slightly)
     assert rig.status("1.0 px apart", slightly).level == b"\x01"
-    rig.stamp += 20 * 10**9
     rig.refuses("5.0 px apart", rig.sender(left, np.roll(right, 5, 0)))
     scenes.assert_box_and_wall(rig.depth())
 
