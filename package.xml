@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>acvnet_ros</name>
-  <version>0.1.0</version>
+  <version>0.1.1</version>
   <description>Stereo depth for ROS 2: disparity, depth and point clouds from ACVNet-Fast, on a CPU or a GPU.</description>
   <maintainer email="maintainers@example.com">acvnet_ros maintainers</maintainer>
   <license>Apache-2.0</license>

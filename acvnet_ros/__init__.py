@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 # colcon generates acvnet_ros.msg in its install folder, apart from these sources.
 __path__ = pkgutil.extend_path(__path__, __name__)
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 __all__ = ["InputError", "StereoCamera", "StereoMatcher", "StereoResult"]
 
 if TYPE_CHECKING:

@@ -61,7 +61,7 @@ class CpuBackend:
         if rows < height:
             half = height // 2
             bands = [(slice(rows), slice(half)), (slice(-rows, None), slice(half - height, None))]
-        model = self._model(rows, width, max_disparity, min(len(bands), self._threads or 2))
+        model = self._model(rows, width, max_disparity, len(bands))
         requests = [model.create_infer_request() for _ in bands]
 
         def run(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -86,7 +86,7 @@ class CpuBackend:
         options = {
             "INFERENCE_PRECISION_HINT": "f32",  # 16-bit floats would round disparities
             "INFERENCE_NUM_THREADS": self._threads,
-            "NUM_STREAMS": streams,
+            "NUM_STREAMS": streams,  # they share the threads, and are never more than those
             "ENABLE_CPU_PINNING": False,  # a robot's other processes need the same cores
         }
         network = self._weights.network
