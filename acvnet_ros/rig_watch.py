@@ -54,8 +54,7 @@ class RigWatch:
             return (
                 f"The rows of the two images are {self.last.vertical_error:.1f} px apart, so no "
                 "distances are given. Set `rectify` if the images are raw; otherwise calibrate "
-                "the cameras "
-                "again."
+                "the cameras again."
             )
         return ""
 

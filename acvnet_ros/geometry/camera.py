@@ -158,8 +158,7 @@ class StereoCamera:
                 warnings.append(
                     f"Tx has an unusual sign (left {left.p[3]:g}, right {right.p[3]:g}); the "
                     f"baseline is taken as {-baseline:.4f} m. Some drivers do this, but check "
-                    "that the cameras are "
-                    "not swapped."
+                    "that the cameras are not swapped."
                 )
         return cls(fx, fy, cx, cy, abs(baseline), cx - right.p[2], tuple(warnings))
 

@@ -53,8 +53,7 @@ class StereoNetwork(nn.Module):
             raise InputError(
                 f"This network needs about {needed / 1e9:.1f} GB at {width}x{height} with range "
                 f"{max_disparity}, and {free / 1e9:.1f} GB are free. Lower processing_scale or "
-                "max_disparity, or "
-                "choose a smaller model_variant."
+                "max_disparity, or choose a smaller model_variant."
             )
 
     def forward(self, left: Tensor, right: Tensor, max_disparity: int) -> Prediction:
