@@ -76,6 +76,14 @@ def test_damaged_and_lone_images_in_folders_are_named_and_skipped(acvnet, tmp_pa
     assert {path.name for path in (tmp_path / "out").iterdir()} == {"a_left", "c_left"}
 
 
+def test_images_that_differ_only_in_their_format_keep_apart(acvnet, tmp_path):
+    for side, view in zip(("left", "right"), scenes.box_and_wall(), strict=False):
+        for name in ("a.png", "a.bmp"):
+            images.write(tmp_path / side / name, view)
+    acvnet("match", tmp_path / "left", tmp_path / "right", "-o", tmp_path / "out")
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"a.png", "a.bmp"}
+
+
 def test_each_pair_of_a_folder_is_judged_by_itself(acvnet, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, order in zip("abcd", (1, -1, 1, 1), strict=True):

@@ -37,6 +37,6 @@ def run(arguments: argparse.Namespace) -> None:
         )
     print(
         f"Wrote {arguments.output}. In: left and right, float32 [1, {network.channels}, {height}, "
-        f"{width}], {'grey' if network.channels == 1 else 'RGB'} from 0 to 255. Out: disparity and "
-        f"confidence, [1, 1, {height}, {width}]."
+        f"{width}], {'grey' if network.channels == 1 else 'RGB'} from 0 to 255. "
+        f"Out: disparity and confidence, [1, 1, {height}, {width}]."
     )

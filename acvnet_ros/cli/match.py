@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from collections import Counter
 from pathlib import Path
 
 import cv2
@@ -87,6 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
         log.warning("Skipped %s, which has no partner.", path)
 
     pipeline, said = Pipeline(settings), set[str]()
+    stems = Counter(left.stem for left, _ in pairs)
 
     def matched(paths: tuple[Path, Path]) -> bool:
         try:
@@ -99,7 +101,8 @@ def run(arguments: argparse.Namespace) -> int:
                     if kind_of(note) not in said:
                         said.add(kind_of(note))
                         tqdm.write(note)
-            _write(frame, arguments.output / paths[0].stem if several else arguments.output, metric)
+            name = paths[0].stem if stems[paths[0].stem] == 1 else paths[0].name
+            _write(frame, arguments.output / name if several else arguments.output, metric)
         except InputError as error:
             if not several:
                 raise

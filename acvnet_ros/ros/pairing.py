@@ -62,8 +62,8 @@ class Pairer(Generic[Message]):
         return (
             f"Left and right stamps do not pair: they are {abs(self.skew) * 1e3:.1f} ms apart, "
             f"and must be under {self.tolerance / 1e6:.1f} ms. Trigger both cameras together and "
-            "stamp them "
-            "from one clock, and check approximate_sync and approximate_sync_tolerance_seconds."
+            "stamp them from one clock, and check approximate_sync and "
+            "approximate_sync_tolerance_seconds."
         )
 
     def add(self, side: int, stamp: int, message: Message) -> tuple[Message, Message] | None:

@@ -187,9 +187,8 @@ def _radiance(
     place_u, place_v = (rx + f32(0.4)) * s + camera[3] * light[FALLOFF_SCALE], (ry + f32(0.3)) * s
     value *= f32(1) + light[FALLOFF] * _lookup(bank, light[FALLOFF_MAP], place_u, place_v, 0)
 
-    if (
-        materials[m, GLOSS] > 0
-    ):  # mirrored surroundings lie at infinity, whatever the surface's depth
+    # Mirrored surroundings lie at infinity, whatever the surface's depth.
+    if materials[m, GLOSS] > 0:
         twice = f32(2) * (nx * rx + ny * ry + nz)
         mx, my, mz = rx - twice * nx, ry - twice * ny, f32(1) - twice * nz
         mirrored = _lookup(bank, light[SURROUND], (mx + f32(0.3) * mz) * f32(60), my * f32(60), 0)
