@@ -38,9 +38,8 @@ class ParallaxBlock(nn.Module):
         super().__init__()
         self.refine = Residual(width, width)
         self.query, self.key = (Conv(width, width, 1, activation=None) for _ in range(2))
-        self.key.load_state_dict(
-            self.query.state_dict()
-        )  # so that like matches like from the start
+        # So that like matches like from the start.
+        self.key.load_state_dict(self.query.state_dict())
 
     def forward(self, features: Tensor, cost: Tensor) -> tuple[Tensor, Tensor]:
         features = self.refine(features)
