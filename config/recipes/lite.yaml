@@ -2,7 +2,7 @@
 variant: lite
 crops: [[160, 352, 96], [128, 448, 192], [192, 288, 64]]
 batch: 4
-steps: 42000
+steps: 25000
 decay: 0.7
 losses: {log_error: 1.0, attention: 0.5, hypotheses: 0.5, confidence: 0.5}
 compile: true
