@@ -4,6 +4,7 @@
     python benchmarks/interfaces.py --sizes 848x480 --variants fast --outputs obstacles
 
 Each cell is milliseconds a pair, without start-up. Networks without shipped weights run untrained.
+The whole takes about 20 minutes, most of it for the large networks at 1920x1080.
 """
 
 import argparse
