@@ -49,7 +49,6 @@ def assignments(given: dict) -> list[str]:
 
 
 def in_python(function) -> float:
-    function()  # compiles
     if (once := seconds_for(function)) > arguments.seconds:
         return once * 1e3
     return bench.interleaved({"": function}, arguments.seconds)[""]
@@ -81,8 +80,9 @@ def by_command(size: tuple[int, int], expected_ms: float, words: list[str]) -> f
         shutil.rmtree("out")
         return seconds
 
-    extra = next((n for n in (300, 100, 30, 10) if n * expected_ms < 1e3 * arguments.seconds), 2)
-    short = min(run(1) for _ in range(2 if extra > 2 else 1))
+    fitting = (n for n in (300, 100, 30) if n * expected_ms < 1e3 * arguments.seconds)
+    extra = next(fitting, 10 if expected_ms < 500 else 2)
+    short = min(run(1), run(1))  # the first grows the heap
     return (run(1 + extra) - short) / extra * 1e3
 
 
@@ -109,7 +109,9 @@ def variant_row(size: tuple[int, int], variant: str) -> list[float]:
     file = scratch / f"{variant}.safetensors"
     weights.save(bench.weights_to_time(variant), file)
     given = {"weights": str(file)}
-    bare = in_python(partial(Pipeline(configure(given)).matcher, *inputs.scene(size)[:2]))
+    pipeline, views = Pipeline(configure(given)), inputs.scene(size)[:2]
+    pipeline(*views, sources.ideal_infos(views[0]))  # so that no command has anything to compile
+    bare = in_python(partial(pipeline.matcher, *views))
     row = [bare] + [
         by_command(size, bare, [*command.split(), *assignments(given)])
         for command in ("bag bag out --topics disparity", "match left right -o out")
@@ -120,6 +122,7 @@ def variant_row(size: tuple[int, int], variant: str) -> list[float]:
 
 def output_rows(size: tuple[int, int]):
     pipeline, views = Pipeline(configure(SETTINGS)), inputs.scene(size)[:2]
+    pipeline(*views, sources.ideal_infos(views[0]))  # compiles
 
     def serialised(topic: str) -> int:
         frame = pipeline(*views, sources.ideal_infos(views[0]))
