@@ -39,7 +39,8 @@ def test_biased_weights_are_adapted_back_from_a_bag(acvnet, tmp_path, monkeypatc
     weights.save(biased, tmp_path / "biased.safetensors")
     bags.record(tmp_path / "drive", [10**9 + k * 10**8 for k in range(5)], pairs=PAIRS, infos=[])
     monkeypatch.setattr(trainer.Trainer, "progress", lambda self: self.step / 60)  # not the clock
-    said = acvnet(*documented("adapt", 0), *QUICK, "--weights", "biased.safetensors")
+    options = "--weights", "biased.safetensors", "--min-confidence", 0  # which adapting ignores
+    said = acvnet(*documented("adapt", 0), *QUICK, *options)
     assert "holding 1 back" in said
     assert images.read(tmp_path / "my_camera.png").shape[1] == 3 * 640
 

@@ -15,6 +15,7 @@ from acvnet_ros.cli import options
 from acvnet_ros.cli.sources import ideal_infos
 from acvnet_ros.errors import InputError
 from acvnet_ros.geometry import images
+from acvnet_ros.geometry.filters import Filter
 from acvnet_ros.pipeline import Pipeline, Views, configure, noticing_raw
 from acvnet_ros.ros.intake import Pair
 from acvnet_ros.ros.recording import Recording
@@ -106,7 +107,9 @@ def run(arguments: argparse.Namespace) -> int:
             f"--output must be a new file that ends in .safetensors, which {output} is not."
         )
     pipeline, readers = _open(arguments)
-    settings, before = pipeline.settings, pipeline.matcher
+    settings = pipeline.settings
+    # Weights are taught and judged at full size with the default filter, whatever the node uses.
+    before = pipeline.matcher.tuned(settings.max_disparity, 1.0, Filter())
     usable = usable_losses(type(before.weights.network))
     losses = {name: share for name, share in recipe.load("adapt").losses.items() if name in usable}
     plan = recipe.load(
@@ -145,8 +148,8 @@ def run(arguments: argparse.Namespace) -> int:
     adapted = student.finish(batches.__getitem__)
     adaptation.keep_density(before, adapted.network, taught)
 
-    after = StereoMatcher(device=settings.device, weights=adapted, threads=settings.threads).tuned(
-        before.max_disparity, before.processing_scale, before.filter
+    after = StereoMatcher(
+        None, settings.max_disparity, settings.device, adapted, threads=settings.threads
     )
     old, new, picture = adaptation.compare(before, after, held_back)
     rows = [
