@@ -1,12 +1,13 @@
 """The training loop: budgets, checkpoints and resuming, on one process or under torchrun."""
 
+import contextlib
 import dataclasses
 import itertools
 import math
 import os
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cv2
@@ -177,6 +178,20 @@ class Trainer:
         return weights.Weights(self.recipe.variant, network.cpu(), scales, history)
 
 
+@contextlib.contextmanager
+def _process_group(device: torch.device) -> Iterator[None]:
+    """Join the other processes. Build the optimisers first.
+
+    They import parts of PyTorch that would keep the group for good, as a default argument. Its
+    threads would then run on while Python shuts down, which can abort a finished run.
+    """
+    dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield
+    finally:
+        dist.destroy_process_group()
+
+
 def train(recipe: Recipe, folder: Path, device: torch.device, workers: int = 0) -> Path:
     """Run or resume the recipe in `folder`, and return the weights file written there."""
     rank, world = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
@@ -193,22 +208,19 @@ def train(recipe: Recipe, folder: Path, device: torch.device, workers: int = 0) 
         recipe = recipe.model_copy(
             update={"steps": math.ceil(recipe.epochs * len(pool) / recipe.batch)}
         )
-    if world > 1:
-        if device.type == "cuda":
-            device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-            torch.cuda.set_device(device)
-        dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    if world > 1 and device.type == "cuda":
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
     folder.mkdir(parents=True, exist_ok=True)
     trainer = Trainer(recipe, device)
     checkpoint, result = folder / "checkpoint.pt", folder / f"{recipe.variant}.safetensors"
     if checkpoint.exists():
         trainer.resume(checkpoint)
     batches = Batches(recipe, trainer.network.channels, pool, rank, world)
-    run(trainer, batches, checkpoint if rank == 0 else None, workers, quiet=rank > 0)
+    with _process_group(device) if world > 1 else contextlib.nullcontext():
+        run(trainer, batches, checkpoint if rank == 0 else None, workers, quiet=rank > 0)
     if rank == 0:
         weights.save(trainer.finish(batches.__getitem__), result)
-    if world > 1:
-        dist.destroy_process_group()
     return result
 
 
