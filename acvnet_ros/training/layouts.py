@@ -239,6 +239,14 @@ def wires(layout: Layout, rng: np.random.Generator, view: View) -> None:
     layout.add(_pick(rng, count, m.pole), view.rays(rng, count) * depth, halves, turns)
 
 
+def cabinet(layout: Layout, rng: np.random.Generator, view: View) -> None:
+    """Add a large, blank box close by, whose depth only its edges show."""
+    depth = view.near * float(log_uniform(rng, 1.1, 2))
+    halves = view.width * log_uniform(rng, 0.1, 0.35, 3) * depth / view.focal
+    centre = view.rays(rng, 1) * (depth + halves.mean())
+    layout.add(BOX, centre, halves, rng.normal(0, 0.6, 3), Layout.PAINTED)
+
+
 def street(rng: np.random.Generator, view: View, floor: float) -> Layout:
     layout, yaw = Layout(), rng.normal(0, rng.choice([0.05, 0.5]))
     far = view.near * 12

@@ -20,9 +20,9 @@ SAMPLES = 3
 ) = range(11)  # fmt: skip
 #: Entries of a scene's lighting. The direction to the light takes the first three.
 (
-    AMBIENT, SHADOW, SHADOW_SCALE, SHADOW_DEPTH, FALLOFF, FALLOFF_MAP, FALLOFF_SCALE, SURROUND, SKY,
-    LIGHT_ENTRIES,
-) = range(3, 13)  # fmt: skip
+    AMBIENT, SHADOW, SHADOW_SCALE, SHADOW_DEPTH, FALLOFF, FALLOFF_MAP, FALLOFF_SCALE, SURROUND,
+    SURROUND_SCALE, SURROUND_DISTANCE, LAMPS, SKY, LIGHT_ENTRIES,
+) = range(3, 16)  # fmt: skip
 
 Floats = NDArray[np.float32]
 _compiled = njit(cache=True, fastmath=True, error_model="numpy")
@@ -144,6 +144,18 @@ def _lookup(bank: NDArray[np.uint8], texture: float, u: float, v: float, step: f
 
 
 @_inlined
+def _surroundings(x: float, y: float, z: float, light: Floats, bank: NDArray[np.uint8]) -> float:
+    """The brightness in a direction: a dim pattern, lamps or windows here and there, a sun."""
+    length = f32(1) / np.sqrt(x * x + y * y + z * z + f32(1e-20))
+    u, v, s = (x + f32(0.3) * z) * length, y * length, light[SURROUND_SCALE]
+    pattern = _lookup(bank, light[SURROUND], u * s, v * s, 0)
+    patches = _lookup(bank, light[FALLOFF_MAP], u * f32(20), v * f32(20), 0)
+    lamps = min(max(min(pattern - f32(0.3), patches - f32(0.1)) * f32(8), f32(0)), f32(1))
+    sun = (max((x * light[0] + y * light[1] + z * light[2]) * length, f32(0)) ** 2) ** 16
+    return (pattern + f32(1)) ** 2 * f32(0.3) + light[LAMPS] * lamps + f32(4) * sun
+
+
+@_inlined
 def _radiance(
     planes: Floats, t: int, materials: Floats, m: int, x: float, y: float, camera: Floats,
     light: Floats, bank: NDArray[np.uint8],
@@ -187,14 +199,13 @@ def _radiance(
     place_u, place_v = (rx + f32(0.4)) * s + camera[3] * light[FALLOFF_SCALE], (ry + f32(0.3)) * s
     value *= f32(1) + light[FALLOFF] * _lookup(bank, light[FALLOFF_MAP], place_u, place_v, 0)
 
-    # Mirrored surroundings lie at infinity, whatever the surface's depth.
+    # Mirrored surroundings seem to lie behind the surface, where a plain matcher would put it.
     if materials[m, GLOSS] > 0:
-        twice = f32(2) * (nx * rx + ny * ry + nz)
-        mx, my, mz = rx - twice * nx, ry - twice * ny, f32(1) - twice * nz
-        mirrored = _lookup(bank, light[SURROUND], (mx + f32(0.3) * mz) * f32(60), my * f32(60), 0)
-        highlight = max(mx * light[0] + my * light[1] + mz * light[2], f32(0)) ** 2
-        highlight = (highlight / (rx * rx + ry * ry + f32(1))) ** 16
-        value += materials[m, GLOSS] * ((mirrored + f32(1)) ** 2 * f32(0.3) + f32(4) * highlight)
+        twice, far = f32(2) * (nx * rx + ny * ry + nz), light[SURROUND_DISTANCE]
+        mx = rx * z + camera[3] + (rx - twice * nx) * far
+        my = ry * z + (ry - twice * ny) * far
+        mz = z + (f32(1) - twice * nz) * far
+        value += materials[m, GLOSS] * _surroundings(mx, my, mz, light, bank)
     return value
 
 

@@ -52,6 +52,9 @@ def _materials(rng: np.random.Generator, rows: NDArray[np.floating], view: View)
     out[painted, r.BASE_CONTRAST] = log_uniform(rng, 0.002, 0.03, int(painted.sum()))
     out[painted, r.DETAIL_CONTRAST] = log_uniform(rng, 0.002, 0.04, int(painted.sum()))
 
+    if rng.random() < 0.15:  # polished floors and walls
+        out[backdrop, r.GLOSS] = log_uniform(rng, 0.02, 0.25, int(backdrop.sum()))
+
     leaves, glossy = surface == Layout.LEAVES, surface == Layout.GLOSSY
     out[leaves, r.DETAIL_CONTRAST] = rng.uniform(0.4, 1)
     out[leaves, r.ALBEDO] *= 0.6
@@ -75,6 +78,9 @@ def _lighting(rng: np.random.Generator, view: View, outdoors: bool) -> Floats:
     light[r.FALLOFF_MAP] = rng.integers(textures.NOISES)
     light[r.FALLOFF_SCALE] = view.focal / view.near * log_uniform(rng, 0.002, 0.015)
     light[r.SURROUND] = rng.integers(textures.COUNT)
+    light[r.SURROUND_SCALE] = log_uniform(rng, 40, 200)
+    light[r.SURROUND_DISTANCE] = view.near * log_uniform(rng, *(3, 100) if outdoors else (1, 30))
+    light[r.LAMPS] = log_uniform(rng, 3, 40) * (rng.random() < 0.5)
     light[r.SKY] = log_uniform(rng, 0.5, 5)
     return light
 
@@ -121,6 +127,8 @@ def _stage(
     layout = arrange(rng, view, floor)
     if rng.random() < 0.3:
         layouts.wires(layout, rng, view)
+    if not outdoors and rng.random() < 0.15:
+        layouts.cabinet(layout, rng, view)
     if rng.random() < 0.05:  # something nearer than the range allows
         depth = focal * baseline / (max_disparity * rng.uniform(1.05, 2))
         halves = depth / focal * width * rng.uniform(0.05, 0.4, 3) * (1, 1, 0.05)

@@ -1,0 +1,11 @@
+# The second stage of the shipped `lite` weights: larger crops and ranges, at a lower rate.
+variant: lite
+start: shipped
+crops: [[256, 416, 128], [192, 544, 192], [256, 384, 64]]
+batch: 4
+minutes: 100
+learning_rate: 0.002
+decay: 0.9
+losses: {log_error: 1.0, attention: 0.5, hypotheses: 0.5, confidence: 0.75}
+compile: true
+seed: 2
