@@ -122,7 +122,20 @@ def test_a_killed_run_resumes_to_the_same_weights(tiny, acvnet, tmp_path):
     torch.testing.assert_close(flat(tmp_path / "killed"), flat(tmp_path / "whole"))
 
 
-def test_two_processes_learn_what_one_does(tiny, acvnet, tmp_path):
+#: `acvnet`, failing if its process group outlives it: the group's threads can then abort the exit.
+WORKER = """
+import weakref
+import torch.distributed as dist
+from acvnet_ros.cli.main import main
+
+groups, destroy = [], dist.destroy_process_group
+dist.destroy_process_group = lambda: (groups.append(weakref.ref(dist.group.WORLD)), destroy())
+assert main() == 0
+assert [group() for group in groups] == [None]
+"""
+
+
+def test_two_processes_learn_what_one_does_and_part_cleanly(tiny, acvnet, tmp_path):
     # Fixed norms and an unweighted loss make the two halves of a batch add up exactly.
     file = tiny(
         steps=6, fixed_norms=True, optimiser="adam", learning_rate=0.01, losses={"smoothness": 1}
@@ -137,18 +150,9 @@ def test_two_processes_learn_what_one_does(tiny, acvnet, tmp_path):
         "--rdzv-endpoint=127.0.0.1:0",
         "--local-addr=127.0.0.1",
     ]
+    worker = "--no-python", sys.executable, "-c", WORKER
     subprocess.run(
-        [
-            *torchrun,
-            "-m",
-            "acvnet_ros",
-            "train",
-            file,
-            "--device",
-            "cpu",
-            "--output",
-            tmp_path / "two",
-        ],
+        [*torchrun, *worker, "train", file, "--device", "cpu", "--output", tmp_path / "two"],
         check=True,
         env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
     )
