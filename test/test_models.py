@@ -4,6 +4,8 @@ import onnx
 import onnxruntime
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from acvnet_ros import InputError, StereoMatcher, weights
 from acvnet_ros.geometry.images import planes
@@ -88,6 +90,31 @@ def test_every_variant_runs_on_the_cuda_back_end(variant):
     path, _, expected = variant
     result = StereoMatcher(weights=path, max_disparity=64, device="cuda")(*PAIR)
     assert np.median(np.abs(result.disparity - expected[0])) < 0.5
+
+
+class HostTensors(TorchDispatchMode):
+    """Collects the operations that touch a tensor off the `meta` device."""
+
+    def __init__(self):
+        super().__init__()
+        self.operations = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        result = operation(*args, **kwargs or {})
+        tensors = [x for x in tree_leaves((args, kwargs, result)) if torch.is_tensor(x)]
+        if any(x.ndim and not x.is_meta for x in tensors):
+            self.operations.append(operation)
+        return result
+
+
+@pytest.mark.parametrize("name", registry.VARIANTS)
+def test_every_variant_stays_on_its_device_as_a_cuda_graph_needs(name):
+    # `meta` tensors have no values, so reading one back, or a shape that depends on one, raises.
+    network = registry.build(name, SMALL.get(name)).to("meta")
+    image = torch.zeros(1, network.channels, 70, 150, dtype=torch.uint8, device="meta")
+    with torch.no_grad(), HostTensors() as host:
+        Graph(network, 64)(image, image)
+    assert host.operations == []
 
 
 def test_every_variant_exports_standard_onnx(variant, acvnet, tmp_path):
