@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -51,6 +53,16 @@ def test_biased_weights_are_adapted_back_from_a_bag(acvnet, tmp_path, monkeypatc
     )
     assert np.median(np.abs(after.disparity - truth)) < np.median(np.abs(before.disparity - truth))
     assert after.valid.mean() == pytest.approx(before.valid.mean(), abs=0.05)
+
+
+def test_each_pair_is_read_with_the_calibration_of_its_time(acvnet, tmp_path):
+    stamps = [10**9 + k * 10**8 for k in range(3)]
+    uncalibrated = [dataclasses.replace(info, p=(0,) * 12) for info in scenes.infos()]
+    # Infos follow their images, so the last pair comes with good ones and only then do they fail.
+    entries = *bags.messages(stamps[:2]), *bags.messages(stamps[2:], infos=uncalibrated)
+    bags.write(tmp_path / "drive", entries)
+    said = acvnet("adapt", "drive", "-o", "mine.safetensors", *QUICK, status=1)
+    assert "Found 3 usable pairs" in said
 
 
 def test_no_weights_are_written_if_the_held_back_pairs_got_worse(acvnet, tmp_path, monkeypatch):

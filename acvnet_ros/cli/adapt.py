@@ -16,7 +16,7 @@ from acvnet_ros.cli.sources import ideal_infos
 from acvnet_ros.errors import InputError
 from acvnet_ros.geometry import images
 from acvnet_ros.geometry.filters import Filter
-from acvnet_ros.pipeline import Pipeline, Views, configure, noticing_raw
+from acvnet_ros.pipeline import Infos, Pipeline, Views, configure, noticing_raw
 from acvnet_ros.ros.intake import Pair
 from acvnet_ros.ros.recording import Recording
 from acvnet_ros.runtime.matcher import StereoMatcher
@@ -63,16 +63,19 @@ def _from_folders(given: Mapping[str, Any], sides: Sequence[Path]) -> tuple[Pipe
 def _from_bag(recording: Recording) -> tuple[Pipeline, list[Reader]]:
     pipeline, intake = Pipeline(recording.settings), recording.intake
 
-    def read(pair: Pair) -> Views:
-        if intake.calibrated or not pipeline.needs_infos:
-            return intake.views(pair, pipeline)
+    def read(pair: Pair, infos: Infos) -> Views:
         left, right = intake.images(pair)
-        return pipeline.rectify(left, right, ideal_infos(left), pair.stamp / 1e9)
+        infos = infos if all(infos) else ideal_infos(left)
+        return pipeline.rectify(left, right, infos, pair.stamp / 1e9)
 
-    pairs = adaptation.spread(pair for _, topic, pair in recording.events() if not topic)
+    readers: list[Reader] = adaptation.spread(
+        partial(read, pair, intake.calibration)  # as it stands at this pair
+        for _, topic, pair in recording.events()
+        if not topic
+    )
     if recording.damage:
         log.warning("%s", recording.damage)
-    return pipeline, [partial(read, pair) for pair in pairs]
+    return pipeline, readers
 
 
 def _open(arguments: argparse.Namespace) -> tuple[Pipeline, list[Reader]]:

@@ -9,7 +9,7 @@ from acvnet_ros.errors import InputError
 from acvnet_ros.frame import Frame
 from acvnet_ros.geometry import images
 from acvnet_ros.geometry.camera import CameraInfo
-from acvnet_ros.pipeline import Pipeline, Views
+from acvnet_ros.pipeline import Infos, Pipeline, Views
 from acvnet_ros.ros import decoding
 from acvnet_ros.ros.pairing import LEFT, RIGHT, Pairer
 from acvnet_ros.settings import Settings
@@ -62,6 +62,11 @@ class Intake:
     def calibrated(self) -> bool:
         return len(self.infos) == len(INFOS)
 
+    @property
+    def calibration(self) -> Infos:
+        """The latest of each side."""
+        return self.infos.get("left_info"), self.infos.get("right_info")
+
     def colour(self, pair: Pair) -> Any:
         """The colour image of the same instant, or None."""
         return self._colours.get(pair.stamp)
@@ -80,8 +85,7 @@ class Intake:
         return decoding.halves(left) if self._side_by_side else (left, decoding.image(pair.right))
 
     def views(self, pair: Pair, pipeline: Pipeline) -> Views:
-        infos = self.infos.get("left_info"), self.infos.get("right_info")
-        return pipeline.rectify(*self.images(pair), infos, pair.stamp / 1e9)
+        return pipeline.rectify(*self.images(pair), self.calibration, pair.stamp / 1e9)
 
 
 def paint(frame: Frame, message: Any) -> None:
