@@ -22,6 +22,7 @@ class Frame:
     left: Image
     #: Disparities here are as published: fx * baseline / depth, whatever the principal points.
     result: StereoResult
+    valid_share: float
     #: The published disparities that were searched.
     searched: tuple[float, float]
     #: The share of the image that shows something too near to measure.
@@ -30,10 +31,6 @@ class Frame:
     fault: str
     warnings: tuple[str, ...]
     matching_seconds: float
-
-    @cached_property
-    def valid_share(self) -> float:
-        return np.count_nonzero(self.result.valid) / self.result.valid.size
 
     @property
     def nearest(self) -> float:

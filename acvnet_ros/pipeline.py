@@ -170,6 +170,7 @@ class Pipeline:
             camera,
             views.left,
             result,
+            valid_share,
             searched,
             too_near,
             *self._verdict(camera),

@@ -8,7 +8,7 @@ import pytest
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 
 from acvnet_ros.geometry.camera import CameraInfo
-from acvnet_ros.ros import decoding, outputs, topics
+from acvnet_ros.ros import decoding, launching, outputs, topics
 from acvnet_ros.ros.player import FRAME, cloud_points
 from test import scenes
 from test.encodings import encoded
@@ -317,3 +317,9 @@ def test_camera_info_follows_a_remapped_image(start):
             rig.send(f"{side}/picture", outputs.image(rig.head(), image))
 
     scenes.assert_box_and_wall(rig.depth(send))
+
+
+@pytest.mark.parametrize("namespace", ["robot/head", "/robot/head/"])
+def test_a_plan_s_arguments_put_the_node_in_its_namespace(start, namespace):
+    rig = start(*launching.plan({"namespace": namespace}).ros_arguments())
+    assert rig.stereo.get_namespace() == "/robot/head"
