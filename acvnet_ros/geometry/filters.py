@@ -26,7 +26,8 @@ class Filter:
 
     def __call__(self, disparity: Map, confidence: Map, max_disparity: float) -> Mask:
         steps = in_steps(disparity)
-        spread = cv2.morphologyEx(steps, cv2.MORPH_GRADIENT, _AROUND)
+        spread = cv2.dilate(steps, _AROUND)
+        spread -= cv2.erode(steps, _AROUND)
         valid = confidence >= self.min_confidence
         valid &= spread <= int(self.max_edge_step * _STEPS)
         valid &= steps > int(self.min_disparity * _STEPS)

@@ -63,19 +63,23 @@ class CpuBackend:
             bands = [(slice(rows), slice(half)), (slice(-rows, None), slice(half - height, None))]
         model = self._model(rows, width, max_disparity, len(bands))
         requests = [model.create_infer_request() for _ in bands]
+        # Views of each request's own buffers, which stay in place because the sizes are fixed.
+        inputs = [[tensor.data[0] for tensor in each.input_tensors] for each in requests]
+        outputs = [[tensor.data[0, 0] for tensor in each.output_tensors] for each in requests]
 
         def run(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            try:
-                for request, (taken, _) in zip(requests, bands, strict=True):
-                    request.start_async([left[None, :, taken], right[None, :, taken]])
-            finally:
-                for request in requests:
-                    request.wait()
             # One block for both: glibc would hand two smaller ones back after every pair.
             maps = np.empty((2, height, width), np.float32)
-            for request, (_, kept) in zip(requests, bands, strict=True):
-                for whole, band in zip(maps, request.output_tensors, strict=True):
-                    whole[kept] = band.data[0, 0, kept]
+            try:
+                for request, buffers, (taken, _) in zip(requests, inputs, bands, strict=True):
+                    buffers[0][:], buffers[1][:] = left[:, taken], right[:, taken]
+                    request.start_async()
+                for request, buffers, (_, kept) in zip(requests, outputs, bands, strict=True):
+                    request.wait()
+                    maps[0, kept], maps[1, kept] = buffers[0][kept], buffers[1][kept]
+            finally:  # an interrupt must leave no request busy
+                for request in requests:
+                    request.wait()
             return maps[0], maps[1]
 
         return run
