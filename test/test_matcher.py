@@ -62,6 +62,20 @@ def test_the_cpu_back_end_follows_pytorch_in_8_bits(matcher):
     assert_close(result, eager(network), 0.1)
 
 
+@pytest.mark.parametrize("variant", ["fast", "lite"])
+def test_8_bit_filters_ignore_brightness_and_follow_the_float_ones(variant):
+    shipped = weights.load(variant)
+    exact, rounded = (
+        network.features.quarter[0]
+        for network in (shipped.network, quantised(shipped.network, shipped.scales))
+    )
+    dark = torch.from_numpy(LEFT[:70, :150] // 8)[None, None].float()
+    step = rounded.quantiser.scale
+    with torch.no_grad():
+        assert (rounded(dark + 220) - rounded(dark)).abs().mean() < 0.01 * step
+        assert (rounded(dark) - exact(dark)).abs().mean() < step
+
+
 @pytest.mark.parametrize("height", [191, 192, 375, 480])
 def test_the_bands_join_without_a_seam_whatever_the_threads(height):
     pair = [x[-height:] for x in (LEFT, RIGHT)]

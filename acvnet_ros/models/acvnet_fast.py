@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from acvnet_ros.models.base import Prediction, StereoNetwork
 from acvnet_ros.models.hourglass import Merge, descent, light_hourglass
-from acvnet_ros.models.layers import Conv, Quantiser, in_float32, shape, unit
+from acvnet_ros.models.layers import Conv, Quantiser, shape, unit
+from acvnet_ros.models.stem import Stem
 from acvnet_ros.models.volumes import PatchMatching, correlation, correlation_at, sample_right
 
 #: The feature level, from 0, of each correlation group.
@@ -27,22 +28,6 @@ class Config:
     attention: tuple[int, ...] = (32, 48)  # the 3D hourglass, from 1/16 down
     depth: int = 3  # convolutions after each of its strides
     aggregation: tuple[int, ...] = (32, 48, 64, 64)  # the 2D hourglass, from 1/4 down
-
-
-class Stem(nn.Module):
-    """8x8 filters of stride 4 that ignore brightness and, above the noise, contrast."""
-
-    def __init__(self, outputs: int) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.randn(outputs, 1, 8, 8) / 8)
-        self.bias = nn.Parameter(torch.randn(outputs) / 2)
-        self.quantiser = Quantiser()
-
-    def forward(self, image: Tensor) -> Tensor:
-        weight = self.weight - self.weight.mean((2, 3), keepdim=True)
-        with in_float32(image):
-            x = F.conv2d(image.to(weight), weight / 64, self.bias / 16, stride=4)
-            return self.quantiser(F.relu(unit(x)))
 
 
 class Features(nn.Module):
@@ -224,9 +209,7 @@ class ACVNetFast(StereoNetwork):
 
     def forward(self, left: Tensor, right: Tensor, max_disparity: int) -> Prediction:
         n, _, h, w = shape(left)
-        margins = (2, 2 + -w % 32, 2, 2 + -h % 32)
-        images = F.pad(torch.cat([left, right]), margins, mode="replicate")
-        quarter, levels, sixteenth = self.features(images)
+        quarter, levels, sixteenth = self.features(torch.cat([left, right]))
 
         attention = self.attention(levels, sixteenth, max_disparity // 8)
         attention = F.interpolate(attention, scale_factor=2.0, mode="bilinear")

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from acvnet_ros.models.layers import Conv, Quantiser, fold_norms
+from acvnet_ros.models.stem import Stem
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -41,10 +42,15 @@ def quantised(network: Network, scales: Mapping[str, float]) -> Network:
     for name, quantiser in quantisers(network).items():
         quantiser.scale = scales[name]
     fold_norms(network)
-    for block in [m for m in network.modules() if isinstance(m, Conv)]:
-        parametrize.register_parametrization(
-            block.conv, "weight", _RoundedWeight(block.conv.weight)
-        )
+    for block in list(network.modules()):
+        if isinstance(block, Conv):
+            conv, rounding = block.conv, _RoundedWeight(block.conv.weight)
+        elif isinstance(block, Stem):
+            rounding = _RoundedWeight(block.kernel())
+            conv = block.pack(rounding.scale)
+        else:
+            continue
+        parametrize.register_parametrization(conv, "weight", rounding)
     return network
 
 
