@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from acvnet_ros.models.base import Prediction, StereoNetwork
 from acvnet_ros.models.hourglass import Merge, descent, light_hourglass
-from acvnet_ros.models.layers import Conv, Quantiser, shape, unit
+from acvnet_ros.models.layers import Conv, Quantiser, shape, transposed, unit
 from acvnet_ros.models.stem import Stem
 from acvnet_ros.models.volumes import PatchMatching, correlation, correlation_at, sample_right
 
@@ -93,8 +93,8 @@ def two_peaks(attention: Tensor) -> tuple[Tensor, Tensor]:
     Returns their positions in bins and the probability around each, both [N, 2, H, W].
     """
     n, bins, h, w = shape(attention)
-    rows = attention.permute(0, 2, 3, 1).reshape(-1, bins)  # one per pixel
-    index = torch.arange(bins, device=rows.device)
+    rows = transposed(attention.permute(0, 2, 3, 1).reshape(n * h, w, bins))  # [N * H, D, W]
+    index = torch.arange(bins, device=rows.device)[:, None]
 
     def apart(a: Tensor, b: Tensor) -> Tensor:
         """1 if two bins are neither the same nor neighbours, and otherwise 0."""
@@ -105,13 +105,14 @@ def two_peaks(attention: Tensor) -> tuple[Tensor, Tensor]:
     keys = ((rows.detach().clamp(min=-60) + 61) * 1024).floor() * base + index
     first = keys.amax(1) % base
     second = (keys * apart(index, first[:, None])).amax(1) % base
-    best = torch.cat([first, second])
+    best = torch.cat([first, second]).flatten()
 
     taps = best + torch.arange(-1, 2, device=rows.device)[:, None]
     inside = taps.clamp(0, bins - 1)
-    starts = torch.arange(n * h * w, device=rows.device).repeat(2) * bins
-    logs = rows.flatten().index_select(0, (starts + inside.long()).flatten()).view_as(taps)
-    taken = F.pad(first, (n * h * w, 0), value=-3)  # the first peak's bins are not the second's
+    pixels = torch.arange(n * h * w, device=rows.device).repeat(2)
+    starts = pixels + (pixels - pixels % w) * (bins - 1)
+    logs = rows.flatten().index_select(0, (starts + (inside * w).long()).flatten()).view_as(taps)
+    taken = F.pad(first.flatten(), (n * h * w, 0), value=-3)  # the two peaks share no bin
     below, middle, above = (logs.exp() * (1 - (taps - inside).abs()) * apart(taps, taken)).split(1)
     mass = below + middle + above
     position = best + (above - below) / (mass + 1e-12)
@@ -164,7 +165,8 @@ class SparseVolume(nn.Module):
 def _spread(x: Tensor) -> Tensor:
     """A pixel shuffle by 4, written for channels-last maps."""
     n, _, h, w = shape(x)
-    return x.permute(0, 2, 3, 1).reshape(n * h, w, 4, 4).transpose(1, 2).reshape(n, 1, 4 * h, 4 * w)
+    planes = transposed(x.permute(0, 2, 3, 1).reshape(n * h, w, 16))
+    return transposed(planes.reshape(n * h * 4, 4, w)).reshape(n, 1, 4 * h, 4 * w)
 
 
 class Enlarge(nn.Module):

@@ -97,6 +97,12 @@ def shape(x: Tensor) -> list[int]:
     return [int(length) for length in x.shape]
 
 
+def transposed(x: Tensor) -> Tensor:
+    """[N, A, B] as [N, B, A], in the one form for which OpenVINO has a quick kernel."""
+    n, a, b = shape(x)
+    return x.reshape(n, 1, a, b).permute(0, 3, 1, 2).reshape(n, b, a)
+
+
 def in_float32(x: Tensor) -> torch.autocast:
     """A context that suspends mixed precision on the device of `x`."""
     return torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False)
