@@ -166,6 +166,17 @@ def test_two_processes_learn_what_one_does_and_part_cleanly(tiny, acvnet, tmp_pa
     assert (one - two).norm() < 0.02 * (one - untrained).norm()
 
 
+def test_keep_averages_the_result_with_its_start(tiny, acvnet, tmp_path):
+    assert "set `start`" in acvnet("train", tiny(keep=0.25), "-o", tmp_path, status=1)
+    options = {"start": "shipped", "steps": 3, "learning_rate": 0.05}
+    acvnet("train", tiny(**options), "--device", "cpu", "-o", tmp_path)
+    start, end = flat(ROOT / "acvnet_ros/weights"), flat(tmp_path)
+    assert (end - start).abs().max() > 1e-3
+    for _ in range(2):  # a finished run resumes from the checkpoint, which holds no average
+        acvnet("train", tiny(**options, keep=0.25), "--device", "cpu", "-o", tmp_path)
+        torch.testing.assert_close(flat(tmp_path), 0.25 * start + 0.75 * end)
+
+
 def test_a_time_budget_from_the_shipped_weights(tiny, acvnet, tmp_path):
     acvnet(
         "train",

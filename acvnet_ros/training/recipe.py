@@ -20,6 +20,8 @@ class Recipe(pydantic.BaseModel, frozen=True, extra="forbid"):
     network: dict[str, Any] = {}
     #: A weights file to start from, "shipped", or nothing for a fresh network.
     start: str = ""
+    #: The share of `start` in the result, which is then an average that forgets less.
+    keep: float = pydantic.Field(0, ge=0, lt=1)
     #: "generated", folders of data sets, or both, which then fill half of each batch.
     data: list[str] = pydantic.Field([GENERATED], min_length=1)
     #: Height, width and range of a batch. Steps take these in turn.
@@ -63,6 +65,8 @@ class Recipe(pydantic.BaseModel, frozen=True, extra="forbid"):
             raise ValueError(
                 f"the ranges of '{self.variant}' must be multiples of {network.range_step}"
             )
+        if self.keep and not self.start:
+            raise ValueError("`keep` averages with the starting weights; set `start`")
         if not (self.steps or self.minutes or self.epochs):
             raise ValueError("the run has no end; set steps, minutes or epochs")
         return self

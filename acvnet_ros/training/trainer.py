@@ -1,6 +1,7 @@
 """The training loop: budgets, checkpoints and resuming, on one process or under torchrun."""
 
 import contextlib
+import copy
 import dataclasses
 import itertools
 import math
@@ -8,6 +9,7 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -55,12 +57,16 @@ class Trainer:
         else:
             self.network = registry.build(recipe.variant, recipe.network)
         channels_last(self.network.to(device))
+        self._first = copy.deepcopy(self.network.state_dict()) if recipe.keep else {}
         for name, parameter in self.network.named_parameters():
             chosen = name.startswith(tuple(recipe.only) or "")
             parameter.requires_grad_(chosen and not name.startswith(tuple(recipe.frozen)))
         self.parameters = [p for p in self.network.parameters() if p.requires_grad]
         if not self.parameters:
             raise InputError("The recipe's `only` and `frozen` leave nothing to train.")
+        self._norms = [
+            m for m in self.network.modules() if isinstance(m, nn.BatchNorm2d | nn.BatchNorm3d)
+        ]
         self.optimisers = self._optimisers()
         self._terms = torch.compile(self.terms, dynamic=False) if recipe.compile else self.terms
         native = (
@@ -102,10 +108,8 @@ class Trainer:
     def learn(self, batch: Batch, progress: float) -> Tensor:
         """One step, skipped if its gradient is not finite. Returns the weighted loss terms."""
         self.network.train()
-        if self.recipe.fixed_norms:
-            for module in self.network.modules():
-                if isinstance(module, nn.BatchNorm2d | nn.BatchNorm3d):
-                    module.eval()
+        for norm in self._norms:
+            norm.train(not self.recipe.fixed_norms)
         terms = self._terms(batch.to(self.device))
         self.network.zero_grad()
         terms.sum().backward()
@@ -136,8 +140,8 @@ class Trainer:
             "step": self.step,
             "seconds": self.seconds,
         }
-        with replacing(path) as partial:
-            torch.save(state, partial)
+        with replacing(path) as unfinished:
+            torch.save(state, unfinished)
 
     def resume(self, path: Path) -> None:
         try:
@@ -159,14 +163,27 @@ class Trainer:
                 f"({error!r:.200}). Choose another --output, or delete that file."
             ) from error
 
+    @torch.no_grad()
+    def _show(self, batches: Callable[[int], Batch], count: int) -> None:
+        for batch in (batches(step).to(self.device) for step in range(count)):
+            self.network(batch.left, batch.right, batch.max_disparity)
+
+    @torch.no_grad()
+    def _average_with_start(self, batches: Callable[[int], Batch]) -> None:
+        for name, parameter in self.network.named_parameters():
+            parameter.lerp_(self._first[name], self.recipe.keep)
+        if not self.recipe.fixed_norms:  # the statistics of neither end fit the average
+            for norm in self._norms:
+                norm.reset_running_stats()
+                norm.momentum = None
+            self.network.train()
+            self._show(batches, 90)
+
     def finish(self, batches: Callable[[int], Batch]) -> weights.Weights:
-        """The network as it stands, with 8-bit scales measured on a few training batches."""
-        network = self.network.eval()
-
-        def run() -> None:
-            for batch in (batches(step).to(self.device) for step in range(12)):
-                network(batch.left, batch.right, batch.max_disparity)
-
+        """The run's result, with 8-bit scales measured on a few training batches."""
+        if self.recipe.keep:
+            self._average_with_start(batches)
+        network, run = self.network.eval(), partial(self._show, batches, 12)
         scales = quantisation.calibrate(network, run) if network.quantisable else {}
         history = {
             "recipe": self.recipe.model_dump(mode="json"),

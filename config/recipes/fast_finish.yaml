@@ -1,6 +1,7 @@
-# The third stage of the shipped `fast` weights: new scenes, and more weight on the confidence.
+# The third stage of the shipped `fast` weights: more weight on the confidence, and an average.
 variant: fast
 start: shipped
+keep: 0.5
 crops: [[256, 416, 128], [192, 544, 192], [256, 384, 64]]
 batch: 4
 minutes: 100
