@@ -62,9 +62,12 @@ def test_a_small_box_and_a_table_leg_are_marked(start, pitch, roll):
     box = Box((0.3, HEIGHT - 0.1, 2), (0.4, HEIGHT, 2.1), brightness=170)
     leg = Box((-0.33, HEIGHT - 0.7, 1.5), (-0.3, HEIGHT, 1.53), brightness=70, contrast=10)
     points, bearings, ranges = look(mounted(start, pitch, roll), box, leg, pitch=pitch, roll=roll)
-    marked = kept(points, "marking", "obstacle_max_range")[:, ::2]
+    right, _, forward = kept(points, "marking", "obstacle_max_range").T
+    # On the object's footprint, to within a voxel across and 1.5 px of disparity in depth.
     near = [
-        np.linalg.norm(marked - place, axis=1) < 0.17 for place in ((0.35, 2.03), (-0.315, 1.5))
+        (np.abs(right - right.clip(*across)) < 0.05)
+        & (np.abs(50 / forward - 50 / forward.clip(*along)) < 1.5)
+        for across, along in (((0.3, 0.4), (2, 2.1)), ((-0.33, -0.3), (1.5, 1.53)))
     ]
     assert near[0].sum() >= 1
     assert near[1].sum() >= 5

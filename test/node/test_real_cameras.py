@@ -69,8 +69,9 @@ def test_the_realsense_preset_shows_a_corridor_with_parallel_walls(start, data):
 
     (points,) = xyz(rig.ask("obstacles", send=send))
     x, y, z = points.T
-    # The polished wall beside the corridor is left out: part of it gets a reflection's depth.
-    walls = (np.abs(np.abs(x) - 0.75) < 0.35) & (np.abs(y) < 0.4) & (z > 1.9) & (z < 3.2)
-    left, right = (plane(points[walls & (side * x > 0)]) for side in (-1, 1))
+    left, right = (
+        plane(points[(side * x > 0.4) & (np.abs(y) < 0.4) & (z > 1.9) & (z < 3.2)])
+        for side in (-1, 1)
+    )
     assert max(left[1], right[1]) < 0.06
     assert abs(left[0] @ right[0]) > np.cos(np.radians(6))
