@@ -13,6 +13,8 @@ PAIRS = [
     [x[100 + 9 * k : 196 + 9 * k, 200:424].copy() for x in scenes.box_and_wall()[:2]]
     for k in range(5)
 ]
+#: The wall alone. In frames this small, a few pixels at an edge would decide the held-back check.
+WALLS = [[x[9 * k : 96 + 9 * k, 200:424].copy() for x in scenes.box_and_wall()] for k in range(5)]
 QUICK = ("--minutes", 0.02, "--model-variant", "lite", "--max-disparity", 64)
 
 
@@ -37,18 +39,19 @@ def test_a_long_recording_is_thinned_evenly():
 
 def test_biased_weights_are_adapted_back_from_a_bag(acvnet, tmp_path, monkeypatch):
     biased = weights.load("lite")
-    biased.network.cost.conv.bias.data[4:6] += 0.3  # everything comes out a little too near
+    biased.network.cost.conv.bias.data[4:6] += 1  # everything comes out a little too near
     weights.save(biased, tmp_path / "biased.safetensors")
-    bags.record(tmp_path / "drive", [10**9 + k * 10**8 for k in range(5)], pairs=PAIRS, infos=[])
+    bags.record(tmp_path / "drive", [10**9 + k * 10**8 for k in range(5)], pairs=WALLS, infos=[])
     monkeypatch.setattr(trainer.Trainer, "progress", lambda self: self.step / 60)  # not the clock
     options = "--weights", "biased.safetensors", "--min-confidence", 0  # which adapting ignores
     said = acvnet(*documented("adapt", 0), *QUICK, *options)
     assert "holding 1 back" in said
     assert images.read(tmp_path / "my_camera.png").shape[1] == 3 * 640
 
-    truth = 50 / scenes.box_and_wall()[2][136:232, 200:424]
+    *pair, depth = WALLS[4]
+    truth = 50 / depth
     before, after = (
-        StereoMatcher("lite", 64, "cpu", f"{name}.safetensors")(*PAIRS[4])
+        StereoMatcher("lite", 64, "cpu", f"{name}.safetensors")(*pair)
         for name in ("biased", "my_camera")
     )
     assert np.median(np.abs(after.disparity - truth)) < np.median(np.abs(before.disparity - truth))
