@@ -26,7 +26,7 @@ class Filter:
 
     def __call__(self, disparity: Map, confidence: Map, max_disparity: float) -> Mask:
         steps = in_steps(disparity)
-        spread = cv2.dilate(steps, _AROUND)
+        spread = cv2.dilate(steps, _AROUND)  # in two steps, as MORPH_GRADIENT is slower
         spread -= cv2.erode(steps, _AROUND)
         valid = confidence >= self.min_confidence
         valid &= spread <= int(self.max_edge_step * _STEPS)
