@@ -87,3 +87,22 @@ def door(layout: Layout, rng: np.random.Generator, view: View, floor: float) -> 
     centre[1] = floor - tall
     turn = (0, rng.normal(0, rng.choice([0.02, 0.5])), 0)
     layout.add(BOX, centre, (width, tall, 0.01 * depth), turn, Layout.PAINTED)
+
+
+def tiles(layout: Layout, rng: np.random.Generator, view: View, floor: float) -> None:
+    """Add a floor with joints or painted lines, which look like level bars and are harmless."""
+    yaw, reach = rng.normal(0, rng.choice([0.003, 0.05, 0.6], p=[0.5, 0.25, 0.25])), 30 * floor
+    top, film = floor * 0.998, floor * 0.0005
+    surface = Layout.ANY if rng.random() < 0.5 else Layout.PAINTED
+    layout.add(BOX, (0, top + film, 0), (reach, film, reach), (0, yaw, 0), surface)
+
+    period = floor * float(log_uniform(rng, 0.25, 2))
+    half = period * float(log_uniform(rng, 0.006, 0.1 if rng.random() < 0.2 else 0.03))
+    spots = np.arange(-reach, reach, period) + rng.uniform(0, period)
+    # Each part: x and z on the floor, and half its width and length.
+    parts: list[tuple] = [(0, spots[spots > -reach / 4], reach, half)]
+    if rng.random() < 0.75:
+        parts.append((spots * rng.choice([1, 1, 2]), 0, half, reach))
+    x, z, wide, long = np.hstack([np.broadcast_arrays(*part) for part in parts])
+    halves = np.stack(np.broadcast_arrays(wide, film, long), 1)
+    layout.add(BOX, along(yaw, x, top, z), halves, (0, yaw, 0), Layout.PAINTED, alike=True)

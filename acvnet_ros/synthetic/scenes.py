@@ -15,7 +15,7 @@ from acvnet_ros.synthetic.sample import Sample
 Floats = NDArray[np.float32]
 
 #: The share of scenes that have each. More of them would cost accuracy on ordinary scenes.
-_EXTRAS = {hazards.bars: 0.3, hazards.fence: 0.13, hazards.door: 0.06}
+_EXTRAS = {hazards.bars: 0.25, hazards.fence: 0.1, hazards.door: 0.06, hazards.tiles: 0.1}
 
 
 def _rotations(turns: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -150,6 +150,8 @@ def _stage(
     lean = rng.normal(0, (0.02, 0, 0.02) if outdoors else (0.12, 0, 0.05), (1, 3))
     if rng.random() < (0.7 if extras else 0.2):  # as on a robot, where level edges follow the rows
         lean[0, 2] *= rng.choice([0, 0.1])
+    if hazards.tiles in extras:  # looking down at them
+        lean[0, 0] = rng.uniform(0, 0.27)
     tilt = _rotations(lean)[0]
     poses = tilt @ np.concatenate([_rotations(rows[:, 7:10]), rows[:, 1:4, None]], 2)
     library, spans = meshes.library()
