@@ -1,11 +1,15 @@
 """ACVNet-Fast (Xu et al., CVPR 2022, section 3.3).
 
-`ACVNetFast.forward` takes the paper's four steps in order. In shapes, N is the batch, H and W are
+`ACVNetFast.steps` takes the paper's four steps in order. In shapes, N is the batch, H and W are
 the image's size rounded up to a multiple of 32, and D is the range. docs/networks.md lists where
 the network departs from the paper, and why.
+
+With `zoom` 2 it takes the steps twice: as usual, and then on images of twice the size, guided by
+the first answer. That puts the hypotheses at half scale, where the paper has them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -14,8 +18,9 @@ from torch import Tensor, nn
 from acvnet_ros.models import ops
 from acvnet_ros.models.base import Prediction, StereoNetwork
 from acvnet_ros.models.enlarge import Enlarge
+from acvnet_ros.models.guidance import Guess, Guidance
 from acvnet_ros.models.hourglass import Merge, descent, light_hourglass
-from acvnet_ros.models.layers import Conv, Quantiser, shape
+from acvnet_ros.models.layers import Conv, Quantiser, repeated, shape
 from acvnet_ros.models.rows import RowContext
 from acvnet_ros.models.stem import Stem
 from acvnet_ros.models.volumes import PatchMatching
@@ -34,6 +39,7 @@ class Config:
     depth: int = 3  # convolutions after each of its strides
     aggregation: tuple[int, ...] = (32, 48, 64, 64)  # the 2D hourglass, from 1/4 down
     rows: int = 0  # channels of context along whole rows, before each hourglass
+    zoom: int = 1  # 2 adds a second pass, on images of twice the size
 
 
 class Features(nn.Module):
@@ -81,9 +87,12 @@ class Attention(nn.Module):
         groups = ops.cosines([levels[level] for level in LEVELS], list(self.describe), bins)
         return torch.cat([patch(x) for patch, x in zip(self.patches, groups, strict=True)], 1)
 
-    def forward(self, volume: Tensor, eighth: Tensor, sixteenth: Tensor) -> Tensor:
+    def forward(
+        self, volume: Tensor, eighth: Tensor, sixteenth: Tensor, hint: Tensor | None = None
+    ) -> Tensor:
         """Step 2: that volume and the left features to log-probabilities [N, D/8, H/8, W/8]."""
         x = self.enter(self.quantiser(volume))  # [N, C, D/16, H/16, W/16]
+        x = x if hint is None else x + hint
         x = self.gated(x * self.gate(sixteenth).sigmoid().unsqueeze(2))
         x = self.hourglass(self.rows(self.mix(x)))
         coarse = ops.spread_volume(self.leave(x).float())
@@ -145,6 +154,12 @@ class ACVNetFast(StereoNetwork):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         width = config.aggregation[0]
+        #: The first of two passes. It is trained on its own, and never changes here.
+        self.guide: ACVNetFast | None = None
+        if config.zoom > 1:
+            self.guide = ACVNetFast(replace(config, zoom=1)).eval()
+            self.guidance = Guidance(config.attention[0], width)
+            config = replace(config, rows=0)  # the guide has looked along the rows
         self.features = Features(*config.features)
         self.attention = Attention(config)
         self.volume = SparseVolume(config)
@@ -154,37 +169,72 @@ class ACVNetFast(StereoNetwork):
         self.aggregate = nn.ModuleList([Conv(width, width), light_hourglass(config.aggregation)])
         self.rows = RowContext(width, config.rows, 8) if config.rows else nn.Identity()
         self.cost = Conv(width, 7, 1, head=True)
-        self.enlarge = Enlarge(width)
+        self.enlarge = Enlarge(width, 4 // config.zoom)
+
+    def train(self, mode: bool = True) -> "ACVNetFast":
+        super().train(mode)
+        if self.guide:
+            self.guide.eval()
+        return self
+
+    def working_memory(self, height: int, width: int, max_disparity: int) -> float:
+        zoom = self.config.zoom
+        return super().working_memory(zoom * height, zoom * width, zoom * max_disparity)
 
     def forward(self, left: Tensor, right: Tensor, max_disparity: int) -> Prediction:
-        n, _, h, w = shape(left)
-        quarter, levels, sixteenth = self.features(torch.cat([left, right]))
+        _, _, h, w = shape(left)
+        images, guess = torch.cat([left, right]), None
+        if self.guide:
+            with torch.no_grad():
+                guess = self.guide.steps(images, max_disparity)[0].cropped(h + -h % 16, w + -w % 16)
+            images, max_disparity = repeated(images, 2.0), 2 * max_disparity
+        answer, parts = self.steps(images, max_disparity, guess)
+        disparity, confidence = answer.disparity[..., :h, :w], answer.confidence_logit[..., :h, :w]
+        if not self.training:
+            return Prediction(disparity, confidence)
+        zoom = self.config.zoom
+        rough = F.interpolate(parts["peaks"][:, :1] / zoom, scale_factor=4 / zoom, mode="bilinear")
+        stages = [(1.0, disparity), (0.5, rough[..., :h, :w])]
+        return Prediction(disparity, confidence, stages, parts | {"zoom": zoom})
+
+    def steps(
+        self, images: Tensor, max_disparity: int, guess: Guess | None = None
+    ) -> tuple[Guess, dict[str, Any]]:
+        """One pass over the left and then the right views. Returns also what the losses read."""
+        n = shape(images)[0] // 2
+        quarter, levels, sixteenth = self.features(images)
 
         # 1. Multi-level adaptive patch matching.
         correlations = self.attention.match_patches(levels, max_disparity // 8)
 
         # 2. A 3D hourglass turns the correlations into attention: [N, D/8, H/4, W/4].
-        attention = self.attention(correlations, levels[-1][:n], sixteenth[:n])
-        attention = F.interpolate(attention, scale_factor=2.0, mode="bilinear")
+        hint = self.guidance.for_attention(guess) if guess else None
+        coarse = self.attention(correlations, levels[-1][:n], sixteenth[:n], hint)
+        attention = F.interpolate(coarse, scale_factor=2.0, mode="bilinear")
 
         # 3. Hypotheses where the attention peaks, and their filtered volume: [N, 32, H/4, W/4].
         bins = max_disparity // 4
         peaks, masses = ops.two_peaks(attention)
         centres, masses = (peaks.detach() * 2).clamp(0, bins - 2.01), masses.detach()
-        volume = self.volume(quarter, centres, masses, bins)
+        x = self.enter(self.volume(quarter, centres, masses, bins)) + self.context(quarter[:n])
+        if guess:
+            hint, guessed = self.guidance.for_aggregation(guess, centres)
+            x = x + hint
 
         # 4. Aggregation, a soft argmin around each peak, and the choice of one: [N, 1, H/4, W/4].
         mix, hourglass = self.aggregate
-        x = hourglass(self.rows(mix(self.joined(self.enter(volume) + self.context(quarter[:n])))))
+        x = hourglass(self.rows(mix(self.joined(x))))
         offsets, preference = ops.soft_argmin(self.cost(x).float())
         windows = 4 * centres.add(offsets, alpha=1.5)
         choice = preference + ((masses[:, 1:] + 1e-3) / masses[:, :1]).log()
+        choices = [(windows[:, :1], windows[:, 1:], choice)]
         chosen = torch.where(choice > 0, windows[:, 1:], windows[:, :1])
+        if guess:
+            merged, trust = self.guidance.merge(x, chosen, guessed)
+            choices.append((chosen, guessed, trust))
+            chosen = merged / 2
 
-        disparity, confidence = (m[..., 2 : h + 2, 2 : w + 2] for m in self.enlarge(x, chosen))
-        if not self.training:
-            return Prediction(disparity, confidence)
-        rough = F.interpolate(peaks[:, :1] * 8, scale_factor=4.0, mode="bilinear")
-        stages = [(1.0, disparity), (0.5, rough[..., :h, :w])]
-        parts = {"attention": attention, "peaks": peaks * 8, "windows": windows, "choice": choice}
-        return Prediction(disparity, confidence, stages, parts)
+        parts = {"attention": attention, "windows": windows, "choices": choices}
+        if self.training:
+            parts["peaks"] = peaks * 8
+        return Guess(coarse, *self.enlarge(x, chosen)), parts

@@ -1,5 +1,6 @@
 """The operations of `ops`, in the forms that OpenVINO runs fastest."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import torch
@@ -121,9 +122,10 @@ def two_peaks(attention: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def spread(x: Tensor) -> Tensor:
-    n, _, h, w = shape(x)
-    planes = _transposed(x.permute(0, 2, 3, 1).reshape(n * h, w, 16))
-    return _transposed(planes.reshape(n * h * 4, 4, w)).reshape(n, 1, 4 * h, 4 * w)
+    n, c, h, w = shape(x)
+    side = math.isqrt(c)
+    planes = _transposed(x.permute(0, 2, 3, 1).reshape(n * h, w, c))
+    return _transposed(planes.reshape(n * h * side, side, w)).reshape(n, 1, side * h, side * w)
 
 
 def running_maxima(x: Tensor) -> tuple[Tensor, Tensor]:

@@ -9,6 +9,7 @@ range: on a GPU that is an error from which the process cannot recover.
 """
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
@@ -113,8 +114,8 @@ def two_peaks(attention: Tensor) -> tuple[Tensor, Tensor]:
 
 @_with_cpu_form
 def spread(x: Tensor) -> Tensor:
-    """Each pixel's 16 channels as a block of 4x4 pixels."""
-    return F.pixel_shuffle(x, 4)
+    """Each pixel's channels as a square block of pixels."""
+    return F.pixel_shuffle(x, math.isqrt(shape(x)[1]))
 
 
 def spread_volume(x: Tensor) -> Tensor:

@@ -31,6 +31,7 @@ _LITE = {"features": (16, 32, 48), "attention": (16, 32), "depth": 2, "aggregati
 VARIANTS = {
     "fast": Variant(ACVNetFast, "ACVNet-Fast", SHIPPED),
     "lite": Variant(ACVNetFast, "ACVNet-Fast, narrow", SHIPPED, _LITE),
+    "accurate": Variant(ACVNetFast, "ACVNet-Fast, in two passes", SHIPPED, {"rows": 16, "zoom": 2}),
     "acvnet": Variant(ACVNet, "ACVNet", _AUTHORS),
     "fast_acvnet": Variant(FastACVNet, "Fast-ACVNet", _AUTHORS),
     "fast_acvnet_plus": Variant(FastACVNetPlus, "Fast-ACVNet+", _AUTHORS),

@@ -35,18 +35,22 @@ def log_error(prediction: Prediction, batch: Batch) -> Tensor:
     return mean((prediction.disparity - truth).abs().log1p(), weight)
 
 
-def _quarter_labels(batch: Batch) -> tuple[Tensor, Tensor]:
-    """Labels at the centre of each 4x4 block, which is the corner between four pixels."""
+def _cell_labels(prediction: Prediction, batch: Batch) -> tuple[Tensor, Tensor]:
+    """Labels at the centres of the hypotheses' cells, in pixels of the images that were matched.
+
+    Each centre is the corner between four pixels.
+    """
+    zoom = prediction.internals["zoom"]
     truth, weight = batch.labels()
-    first, second = truth[..., 1::4, 1::4], truth[..., 2::4, 2::4]
-    return torch.where((first - second).abs() < 1.5, (first + second) / 2, second), weight[
-        ..., 2::4, 2::4
-    ]
+    before, after = (slice(start, None, 4 // zoom) for start in (2 // zoom - 1, 2 // zoom))
+    first, second = truth[..., before, before], truth[..., after, after]
+    centre = torch.where((first - second).abs() < 1.5, (first + second) / 2, second)
+    return zoom * centre, weight[..., after, after]
 
 
 def attention(prediction: Prediction, batch: Batch) -> Tensor:
     """ACVNet-Fast: cross-entropy between the attention and the two bins around the truth."""
-    truth, weight = _quarter_labels(batch)
+    truth, weight = _cell_labels(prediction, batch)
     logs = prediction.internals["attention"].log_softmax(1)
     bins = torch.arange(logs.shape[1], device=logs.device).view(-1, 1, 1)
     target = (1 - ((truth / 8).clamp(max=logs.shape[1] - 1) - bins).abs()).clamp(min=0)
@@ -54,15 +58,15 @@ def attention(prediction: Prediction, batch: Batch) -> Tensor:
 
 
 def hypotheses(prediction: Prediction, batch: Batch) -> Tensor:
-    """ACVNet-Fast: each peak and window that is near the truth, and the choice between them."""
-    truth, weight = _quarter_labels(batch)
-    peaks, windows, choice = (prediction.internals[k] for k in ("peaks", "windows", "choice"))
-    coarse, fine = (peaks - truth).abs(), (windows - truth).abs()
-    near = (coarse < 6) * weight
-    gain = (fine[:, :1].log1p() - fine[:, 1:].log1p()).detach()
-    chosen = F.binary_cross_entropy_with_logits(choice, (gain > 0).float(), reduction="none")
-    errors = (0.5 * coarse.log1p() + fine.log1p()) * near
-    return errors.mean() + mean(chosen * gain.abs().clamp(max=1.5), weight)
+    """ACVNet-Fast: each peak and window that is near the truth, and each choice of answer."""
+    truth, weight = _cell_labels(prediction, batch)
+    coarse, fine = ((prediction.internals[name] - truth).abs() for name in ("peaks", "windows"))
+    loss = ((0.5 * coarse.log1p() + fine.log1p()) * (coarse < 6) * weight).mean()
+    for first, second, logit in prediction.internals["choices"]:
+        gain = ((first - truth).abs().log1p() - (second - truth).abs().log1p()).detach()
+        chosen = F.binary_cross_entropy_with_logits(logit, (gain > 0).float(), reduction="none")
+        loss = loss + mean(chosen * gain.abs().clamp(max=1.5), weight)
+    return loss
 
 
 def confidence(prediction: Prediction, batch: Batch) -> Tensor:

@@ -20,6 +20,9 @@ class Recipe(pydantic.BaseModel, frozen=True, extra="forbid"):
     network: dict[str, Any] = {}
     #: A weights file to start from, "shipped", or nothing for a fresh network.
     start: str = ""
+    #: For `accurate`: `fast` weights, or "shipped", as its first pass. Without `start`, the second
+    #: pass begins as a copy of them.
+    guide: str = ""
     #: The share of `start` in the result, which is then an average that forgets less.
     keep: float = pydantic.Field(0, ge=0, lt=1)
     #: "generated", folders of data sets, or both, which then fill half of each batch.

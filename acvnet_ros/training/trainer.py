@@ -19,13 +19,12 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
-from torch.optim.swa_utils import update_bn
 from tqdm import tqdm
 
 from acvnet_ros import weights
 from acvnet_ros.errors import InputError
 from acvnet_ros.formats.files import replacing
-from acvnet_ros.models import quantisation, registry
+from acvnet_ros.models import quantisation
 from acvnet_ros.models.base import StereoNetwork
 from acvnet_ros.models.layers import channels_last
 from acvnet_ros.training.batch import Batch
@@ -33,6 +32,7 @@ from acvnet_ros.training.batches import Batches, pool_of
 from acvnet_ros.training.losses import LOSSES
 from acvnet_ros.training.muon import Muon
 from acvnet_ros.training.recipe import Recipe
+from acvnet_ros.training.start import starting_network
 
 CHECKPOINT_VERSION = 1
 WARM_UP_STEPS = 50
@@ -44,21 +44,6 @@ def _commit() -> str:
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
     except (OSError, subprocess.CalledProcessError):
         return "unknown"
-
-
-def _grown(start: weights.Weights, changes: Mapping[str, Any]) -> StereoNetwork:
-    """The network of `start`, with the layers that `changes` to its configuration add."""
-    network = registry.build(
-        start.variant, dataclasses.asdict(start.network.config) | dict(changes)
-    )
-    old, new = start.network.state_dict(), network.state_dict()
-    if any(key not in new or new[key].shape != value.shape for key, value in old.items()):
-        raise InputError(
-            "The recipe's `network` changes or removes layers of `start`, and can only add some. "
-            "Leave out `network`, or `start`."
-        )
-    network.load_state_dict(new | old)
-    return network
 
 
 class _Objective(nn.Module):
@@ -80,15 +65,7 @@ class Trainer:
         self.recipe, self.device = recipe, device
         self.step, self.seconds, self.commit = 0, 0.0, _commit()
         torch.manual_seed(recipe.seed)
-        self.earlier = None
-        if recipe.start:
-            start = weights.load(
-                recipe.variant, None if recipe.start == "shipped" else recipe.start
-            )
-            self.network: StereoNetwork = _grown(start, recipe.network)
-            self.earlier = start.history
-        else:
-            self.network = registry.build(recipe.variant, recipe.network)
+        self.network, self.earlier = starting_network(recipe)
         channels_last(self.network.to(device))
         self._first = copy.deepcopy(self.network.state_dict()) if recipe.keep else {}
         for name, parameter in self.network.named_parameters():
@@ -97,8 +74,9 @@ class Trainer:
         self.parameters = [p for p in self.network.parameters() if p.requires_grad]
         if not self.parameters:
             raise InputError("The recipe's `only` and `frozen` leave nothing to train.")
+        norms = nn.BatchNorm2d | nn.BatchNorm3d
         self._norms = [
-            m for m in self.network.modules() if isinstance(m, nn.BatchNorm2d | nn.BatchNorm3d)
+            m for m in self.network.train().modules() if isinstance(m, norms) and m.training
         ]
         self.optimisers = self._optimisers()
         native = (
@@ -209,10 +187,11 @@ class Trainer:
         for name, parameter in self.network.named_parameters():
             parameter.lerp_(self._first[name], self.recipe.keep)
         if not self.recipe.fixed_norms:  # the statistics of neither end fit the average
-            update_bn(
-                (batches(step).to(self.device) for step in range(90)),
-                _Objective(self.network, self.recipe.losses, False),
-            )
+            for norm in self._norms:
+                norm.reset_running_stats()
+                norm.momentum = None  # a plain mean
+            self.network.train()
+            self._show(batches, 90)
 
     def finish(self, batches: Callable[[int], Batch]) -> weights.Weights:
         """The run's result, with 8-bit scales measured on a few training batches."""
