@@ -22,6 +22,7 @@ COMMANDS = {
     "train": "Train a network from a recipe.",
     "adapt": "Fine-tune on your own camera, without labels.",
     "export": "Write a network as ONNX.",
+    "upscale": "Enlarge the left image of a pair with the help of the right.",
     "models": "List the networks.",
     "doctor": "Check the install and a live camera.",
 }

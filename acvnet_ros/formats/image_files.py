@@ -88,8 +88,12 @@ def read_mask(path: Path) -> np.ndarray:
     return kept
 
 
-def write(path: Path, image: np.ndarray) -> None:
+def check_name(path: Path) -> None:
     if not cv2.haveImageWriter(path.name):
         raise InputError(f"Cannot tell an image format from the name {path}. End it with .png.")
+
+
+def write(path: Path, image: np.ndarray) -> None:
+    check_name(path)
     with replacing(path) as partial:
         partial.write_bytes(cv2.imencode(path.suffix, image)[1].data)

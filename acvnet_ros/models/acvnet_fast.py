@@ -4,8 +4,8 @@
 the image's size rounded up to a multiple of 32, and D is the range. docs/networks.md lists where
 the network departs from the paper, and why.
 
-With `zoom` 2 it takes the steps twice: as usual, and then on images of twice the size, guided by
-the first answer. That puts the hypotheses at half scale, where the paper has them.
+With `zoom` 2 it takes the steps twice: as usual, and then guided by the first answer, as if the
+images had twice the size. That puts the hypotheses at half scale, where the paper has them.
 """
 
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from acvnet_ros.models.base import Prediction, StereoNetwork
 from acvnet_ros.models.enlarge import Enlarge
 from acvnet_ros.models.guidance import Guess, Guidance
 from acvnet_ros.models.hourglass import Merge, descent, light_hourglass
-from acvnet_ros.models.layers import Conv, Quantiser, repeated, shape
+from acvnet_ros.models.layers import Conv, Quantiser, shape
 from acvnet_ros.models.rows import RowContext
 from acvnet_ros.models.stem import Stem
 from acvnet_ros.models.volumes import PatchMatching
@@ -39,15 +39,15 @@ class Config:
     depth: int = 3  # convolutions after each of its strides
     aggregation: tuple[int, ...] = (32, 48, 64, 64)  # the 2D hourglass, from 1/4 down
     rows: int = 0  # channels of context along whole rows, before each hourglass
-    zoom: int = 1  # 2 adds a second pass, on images of twice the size
+    zoom: int = 1  # 2 adds a second pass, at twice the resolution
 
 
 class Features(nn.Module):
     """From images [2N, 1, H, W]: one map at 1/4, three levels at 1/8, and one map at 1/16."""
 
-    def __init__(self, c4: int, c8: int, c16: int) -> None:
+    def __init__(self, c4: int, c8: int, c16: int, zoom: int) -> None:
         super().__init__()
-        self.quarter = nn.Sequential(Stem(c4), Conv(c4, c4))
+        self.quarter = nn.Sequential(Stem(c4, 4 // zoom), Conv(c4, c4))
         self.level1 = Conv(c4, c8, stride=2)
         self.level2 = Conv(c8, c8)
         self.sixteenth = descent(c8, c16)
@@ -160,7 +160,7 @@ class ACVNetFast(StereoNetwork):
             self.guide = ACVNetFast(replace(config, zoom=1)).eval()
             self.guidance = Guidance(config.attention[0], width)
             config = replace(config, rows=0)  # the guide has looked along the rows
-        self.features = Features(*config.features)
+        self.features = Features(*config.features, config.zoom)
         self.attention = Attention(config)
         self.volume = SparseVolume(config)
         self.enter = Conv(SparseVolume.channels, width, 1)
@@ -187,7 +187,7 @@ class ACVNetFast(StereoNetwork):
         if self.guide:
             with torch.no_grad():
                 guess = self.guide.steps(images, max_disparity)[0].cropped(h + -h % 16, w + -w % 16)
-            images, max_disparity = repeated(images, 2.0), 2 * max_disparity
+            max_disparity *= 2
         answer, parts = self.steps(images, max_disparity, guess)
         disparity, confidence = answer.disparity[..., :h, :w], answer.confidence_logit[..., :h, :w]
         if not self.training:

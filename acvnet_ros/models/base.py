@@ -40,6 +40,9 @@ class StereoNetwork(nn.Module):
         super().__init__()
         self.config = config
 
+    def check_task(self) -> None:
+        """Raises InputError if this network finds no disparities."""
+
     def searched(self, max_disparity: float) -> int:
         """The smallest range that this network can search and that holds `max_disparity`."""
         return math.ceil(max_disparity / self.range_step) * self.range_step

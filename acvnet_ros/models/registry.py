@@ -1,49 +1,65 @@
 """The networks that `model_variant` names."""
 
 import dataclasses
+import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from acvnet_ros.errors import InputError
-from acvnet_ros.models.acvnet_fast import ACVNetFast
 from acvnet_ros.models.base import StereoNetwork
-from acvnet_ros.models.papers.acvnet import ACVNet
-from acvnet_ros.models.papers.fast_acvnet import FastACVNet, FastACVNetPlus
-from acvnet_ros.models.papers.mda import MDANet
-from acvnet_ros.models.papers.pasm import PASMNet
+
+SHIPPED = "shipped"
 
 
 @dataclass(frozen=True)
 class Variant:
-    network: type[StereoNetwork]
+    #: The class, as module:name within this package. It is imported only when chosen.
+    place: str
     title: str
     #: Where weights come from, in words that complete "Set `weights` to".
-    source: str
+    source: str = SHIPPED
     preset: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def network(self) -> type[StereoNetwork]:
+        return pkgutil.resolve_name(f"{__package__}.{self.place}")
 
-SHIPPED = "shipped"
-_TRAINED = "a file from `acvnet train`"
-_AUTHORS = f"the authors' .ckpt file, or {_TRAINED}"
+
+_FAST = "acvnet_fast:ACVNetFast"
 _LITE = {"features": (16, 32, 48), "attention": (16, 32), "depth": 2, "aggregation": (16, 32, 48)}
+_TRAINED = "a file from `acvnet train`"
+_AUTHORS = f"the authors' .ckpt file from https://drive.google.com/drive/folders/{{}}, or {_TRAINED}"
 
 VARIANTS = {
-    "fast": Variant(ACVNetFast, "ACVNet-Fast", SHIPPED),
-    "lite": Variant(ACVNetFast, "ACVNet-Fast, narrow", SHIPPED, _LITE),
-    "accurate": Variant(ACVNetFast, "ACVNet-Fast, in two passes", SHIPPED, {"rows": 16, "zoom": 2}),
-    "acvnet": Variant(ACVNet, "ACVNet", _AUTHORS),
-    "fast_acvnet": Variant(FastACVNet, "Fast-ACVNet", _AUTHORS),
-    "fast_acvnet_plus": Variant(FastACVNetPlus, "Fast-ACVNet+", _AUTHORS),
-    "mda": Variant(MDANet, "Multi-dimensional attention network", _TRAINED),
-    "pasm": Variant(PASMNet, "PASMnet", _TRAINED),
+    "fast": Variant(_FAST, "ACVNet-Fast"),
+    "lite": Variant(_FAST, "ACVNet-Fast, narrow", preset=_LITE),
+    "accurate": Variant(_FAST, "ACVNet-Fast, in two passes", preset={"rows": 16, "zoom": 2}),
+    "acvnet": Variant("papers.acvnet:ACVNet", "ACVNet"),
+    "mda": Variant("papers.mda:MDANet", "Multi-dimensional attention network"),
+    "pasm": Variant("papers.pasm:PASMNet", "PASMnet"),
+    "fast_acvnet": Variant(
+        "papers.fast_acvnet:FastACVNet",
+        "Fast-ACVNet",
+        _AUTHORS.format("1vLt_9W3F2K-MciV8Pmv8iRpU24lkMXGo"),
+    ),
+    "fast_acvnet_plus": Variant(
+        "papers.fast_acvnet:FastACVNetPlus",
+        "Fast-ACVNet+",
+        _AUTHORS.format("1lcyzoKlkYoDL3tiPGCR6nob9WsusaTI8"),
+    ),
+    "psmnet": Variant("papers.hosts:PSMNet", "In PSMNet's style", _TRAINED),
+    "gwcnet": Variant("papers.hosts:GwcNet", "In GwcNet's style", _TRAINED),
+    "cfnet": Variant("papers.cfnet:CFNet", "In CFNet's style", _TRAINED),
 }
+#: With those that are trained and stored alike, but find no disparities.
+_ALL = VARIANTS | {"upscale": Variant("papers.upscaler:Upscaler", "Stereo super-resolution")}
 
 
 def variant(name: str) -> Variant:
-    if name not in VARIANTS:
+    if name not in _ALL:
         raise InputError(f"Unknown model_variant '{name}'. Choose one of: {', '.join(VARIANTS)}.")
-    return VARIANTS[name]
+    return _ALL[name]
 
 
 def build(name: str, changes: Mapping[str, Any] | None = None) -> StereoNetwork:

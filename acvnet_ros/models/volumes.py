@@ -50,3 +50,18 @@ def warp_right(right: Tensor, disparities: Tensor) -> Tensor:
     whole = disparities.detach().floor()
     low, high = (sample_right(right, whole + step) for step in (0, 1))
     return low + (high - low) * (disparities - whole).unsqueeze(1).to(low)
+
+
+def regress_enlarged(logits: Tensor, factor: int) -> Tensor:
+    """`regress` on `logits` [N, K, H, W] enlarged trilinearly by `factor`.
+
+    Enlarging the disparity axis by a matrix product gives the same, several times as fast.
+    """
+    bins = shape(logits)[1]
+    disparities = torch.arange(bins * factor, device=logits.device, dtype=torch.float32)
+    places = ((disparities + 0.5) / factor - 0.5).clamp(0, bins - 1)
+    shares = (1 - (places - all_disparities(bins, logits).view(-1, 1)).abs()).clamp(min=0)
+    maps = logits.float().contiguous(memory_format=torch.channels_last)
+    with in_float32(logits):
+        maps = F.interpolate(maps, scale_factor=float(factor), mode="bilinear").permute(0, 2, 3, 1)
+        return ((maps @ shares).softmax(3) @ disparities[:, None]).permute(0, 3, 1, 2)

@@ -31,6 +31,7 @@ class Engine:
     """
 
     def __init__(self, weights: Weights, steps: Sequence[Step]) -> None:
+        weights.network.check_task()
         self.weights, self._steps = weights, list(steps)
         #: Why each step that was given up failed.
         self.failures: tuple[str, ...] = ()

@@ -20,6 +20,7 @@ class Graph(nn.Module):
 
     def __init__(self, network: StereoNetwork, max_disparity: int) -> None:
         super().__init__()
+        network.check_task()
         self.network, self.max_disparity = network, network.searched(max_disparity)
         self.eval()
 

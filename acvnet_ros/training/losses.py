@@ -8,8 +8,9 @@ from torch import Tensor
 
 from acvnet_ros.models.acvnet_fast import ACVNetFast
 from acvnet_ros.models.base import Prediction, StereoNetwork
-from acvnet_ros.models.papers.acvnet import ACVNet
+from acvnet_ros.models.papers.acvnet import VolumeNetwork
 from acvnet_ros.models.papers.pasm import PASMNet
+from acvnet_ros.models.papers.upscaler import Upscaler
 from acvnet_ros.training.batch import Batch, mean
 from acvnet_ros.training.unsupervised import parallax_attention, photometric, smoothness
 
@@ -81,14 +82,37 @@ def confidence(prediction: Prediction, batch: Batch) -> Tensor:
     return mean(terms * (1 + 1.5 * behind), batch.disparity.isfinite() | ~batch.visible)
 
 
+def restoration(prediction: Prediction, batch: Batch) -> Tensor:
+    """The upscaler: each image's log squared error, as PSNR counts it, at each factor."""
+    errors = (
+        (image - batch.left).square().mean((1, 2, 3))
+        for _, image, _ in prediction.internals["restored"]
+    )
+    return torch.stack([(error + 4).log().mean() for error in errors]).mean()
+
+
+def correspondence(prediction: Prediction, batch: Batch) -> Tensor:
+    """The upscaler: cross-entropy between its attention and the two columns around the match."""
+    terms = []
+    for factor, _, attention in prediction.internals["restored"]:
+        centres = ..., slice(factor // 2, None, factor), slice(factor // 2, None, factor)
+        columns = torch.arange(attention.shape[3], device=attention.device)
+        match = (columns - batch.disparity[centres][:, 0].nan_to_num(0) / factor).unsqueeze(3)
+        target = (1 - (match - columns).abs()).clamp(min=0)
+        logs = (attention + 1e-6).log()
+        terms.append(mean(-(target * logs).sum(3), batch.visible[centres][:, 0]))
+    return torch.stack(terms).mean()
+
+
 Loss = Callable[[Prediction, Batch], Tensor]
 
 #: Each loss, and the kind of network that has what it reads.
 _NEEDS: dict[Loss, type[StereoNetwork]] = {
     **dict.fromkeys((smooth_l1, log_error, photometric, smoothness), StereoNetwork),
     **dict.fromkeys((attention, hypotheses, confidence), ACVNetFast),
-    attention_l1: ACVNet,
+    attention_l1: VolumeNetwork,
     parallax_attention: PASMNet,
+    **dict.fromkeys((restoration, correspondence), Upscaler),
 }
 LOSSES = {loss.__name__: loss for loss in _NEEDS}
 UNSUPERVISED = {loss.__name__ for loss in (photometric, smoothness, parallax_attention)}

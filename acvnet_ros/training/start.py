@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+import torch.nn.functional as F
+
 from acvnet_ros import weights
 from acvnet_ros.errors import InputError
 from acvnet_ros.models import registry
@@ -40,6 +42,8 @@ def _take_guide(network: StereoNetwork, guide: StereoNetwork, copy: bool) -> Non
     theirs, ours = guide.state_dict(), network.state_dict()
     if copy:
         ours |= {k: v for k, v in theirs.items() if k in ours and ours[k].shape == v.shape}
+        stem = "features.quarter.0.weight"  # what it would do to images of twice the size
+        ours[stem] = 4 * F.avg_pool2d(theirs[stem], 2)
     network.load_state_dict(ours | {f"guide.{key}": value for key, value in theirs.items()})
 
 

@@ -1,7 +1,7 @@
 """ACVNet (Xu et al., CVPR 2022), as its authors released it."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import torch
 import torch.nn.functional as F
@@ -16,19 +16,21 @@ from acvnet_ros.models.volumes import (
     PatchMatching,
     all_disparities,
     concatenation,
-    regress,
+    regress_enlarged,
 )
 
 #: Channels of one correlation group, and of one attention head.
 GROUP = 8
+#: The paper's volume, or one that it is compared with. `combined` is a correlation beside a thin
+#: concatenation.
+Volume = Literal["attention", "concatenation", "correlation", "combined"]
 
 
 @dataclass(frozen=True)
 class Config:
     width: int = 32  # a multiple of 4
     blocks: tuple[int, ...] = (3, 16, 3, 3)
-    #: The paper's volume, or one of the two that it is compared with.
-    volume: Literal["attention", "concatenation", "correlation"] = "attention"
+    volume: Volume = "attention"
 
 
 class WindowAttention(nn.Module):
@@ -63,7 +65,7 @@ class WindowAttention(nn.Module):
 class Attention(nn.Module):
     """From a group correlation to attention logits [N, 1, D, H, W]."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, windows: bool) -> None:
         super().__init__()
         self.groups = [width // 4, width // 2, width // 2]
         self.patch = PatchMatching(sum(self.groups))
@@ -73,7 +75,7 @@ class Attention(nn.Module):
         self.enter = nn.Sequential(
             Conv(sum(self.groups), width, dims=3), Conv(width, width, dims=3, activation=None)
         )
-        self.hourglass = volume_hourglass(width, WindowAttention(4 * width))
+        self.hourglass = volume_hourglass(width, *[WindowAttention(4 * width)] if windows else [])
         self.classifier = classifier(width)
 
     def forward(self, volume: Tensor) -> Tensor:
@@ -84,54 +86,72 @@ class Attention(nn.Module):
         return self.classifier(self.hourglass(self.enter(patches)))
 
 
-class ACVNet(StereoNetwork):
-    config_type = Config
+def reduction(inputs: int, width: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        Conv(inputs, 4 * width), Conv(4 * width, outputs, 1, head=True, bias=False)
+    )
+
+
+class VolumeNetwork(StereoNetwork):
+    """A network whose `volume` setting chooses what it builds from a map of 10 times its width."""
+
+    #: Whether its hourglasses have `WindowAttention`, which the paper does not mention.
+    windows: ClassVar[bool] = False
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        width, kind = config.width, config.volume
+        self.groups = 10 * width // GROUP
+        self.features = ResNet(width, config.blocks)
+        if kind == "attention":
+            self.attention = Attention(width, self.windows)
+        reduced = {"correlation": 0, "combined": max(3 * width // 8, 1)}.get(kind, width)
+        if reduced:
+            self.reduce = self.concatenated(width, reduced)
+        #: Channels of the volume.
+        self.depth = 2 * reduced + self.groups * (kind in ("correlation", "combined"))
+
+    def concatenated(self, width: int, outputs: int) -> nn.Module:
+        """From the features to those that are concatenated."""
+        return reduction(10 * width, width, outputs)
+
+    def volume(self, features: Tensor, bins: int) -> tuple[Tensor, list[tuple[float, Tensor]]]:
+        """The volume of both views' features; in training, also any attention with its weight."""
+        kind, parts = self.config.volume, []
+        if kind != "concatenation":
+            left, right = features.chunk(2)
+            parts.append(correlation(left, right, bins, self.groups) / GROUP)
+        if kind != "correlation":
+            left, right = self.reduce(features).chunk(2)
+            parts.append(concatenation(left, sample_right(right, all_disparities(bins, left))))
+        if kind != "attention":
+            return torch.cat([part.to(parts[-1]) for part in parts], 1), []
+        attention = self.attention(parts[0])
+        return parts[1] * attention.softmax(2), [(0.5, attention)] if self.training else []
+
+
+class ACVNet(VolumeNetwork):
+    config_type: ClassVar[type] = Config
     range_step = 64
     memory = (1500, 28)
+    windows = True
+    hourglasses: ClassVar[int] = 2
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         width = config.width
-        self.groups = 10 * width // GROUP
-        self.features = ResNet(width, config.blocks)
-        if config.volume == "attention":
-            self.attention = Attention(width)
-        if config.volume != "correlation":
-            self.reduce = nn.Sequential(
-                Conv(10 * width, 4 * width), Conv(4 * width, width, 1, head=True, bias=False)
-            )
-        hourglasses = (volume_hourglass(width, WindowAttention(4 * width)) for _ in range(2))
-        self.aggregation = StackedAggregation(
-            self.groups if config.volume == "correlation" else 2 * width, width, hourglasses
+        hourglasses = (
+            volume_hourglass(width, *[WindowAttention(4 * width)] if self.windows else [])
+            for _ in range(self.hourglasses)
         )
+        self.aggregation = StackedAggregation(self.depth, width, hourglasses)
 
     def forward(self, left: Tensor, right: Tensor, max_disparity: int) -> Prediction:
-        features, bins = self.features(normalised_pair(left, right, 16)), max_disparity // 4
-        supervised = []
-        if self.config.volume != "concatenation":
-            left_features, right_features = features.chunk(2)
-            correlated = correlation(left_features, right_features, bins, self.groups) / GROUP
-            volume = correlated
-        if self.config.volume != "correlation":
-            reduced_left, reduced_right = self.reduce(features).chunk(2)
-            volume = concatenation(
-                reduced_left, sample_right(reduced_right, all_disparities(bins, left))
-            )
-        if self.config.volume == "attention":
-            attention = self.attention(correlated)
-            volume = volume * attention.softmax(2)
-            supervised = [(0.5, attention)] if self.training else []
-
+        features = self.features(normalised_pair(left, right, 16))
+        volume, supervised = self.volume(features, max_disparity // 4)
         costs = self.aggregation(volume)
         supervised += zip((0.5, 0.7, 1.0)[-len(costs) :], costs, strict=True)
         stages = [
-            (
-                share,
-                unpadded(
-                    regress(F.interpolate(cost.float(), scale_factor=4.0, mode="trilinear")[:, 0]),
-                    left,
-                ),
-            )
-            for share, cost in supervised
+            (share, unpadded(regress_enlarged(cost[:, 0], 4), left)) for share, cost in supervised
         ]
         return Prediction(stages[-1][1], stages=stages)

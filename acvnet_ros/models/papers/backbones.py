@@ -56,11 +56,15 @@ class ResNet(nn.Module):
             for (before, after, stride, dilation), count in zip(plan, blocks, strict=True)
         )
 
-    def forward(self, images: Tensor) -> Tensor:
+    def half_and_quarter(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """A map of `width` channels at 1/2 scale, and the joined levels."""
         maps = [self.stem(images)]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
-        return torch.cat(maps[2:], 1)
+        return maps[1], torch.cat(maps[2:], 1)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.half_and_quarter(images)[1]
 
 
 class InvertedResidual(nn.Module):

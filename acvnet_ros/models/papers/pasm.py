@@ -48,12 +48,17 @@ class ParallaxBlock(nn.Module):
         return features, cost + similarity.float() / shape(features)[1]
 
 
-def _ahead(cost: Tensor) -> Tensor:
+def ahead(cost: Tensor) -> Tensor:
     """Rule out negative disparities."""
     columns = torch.arange(shape(cost)[3], device=cost.device)
     left, right = cost.chunk(2)
     behind = (columns > columns[:, None]) * -1e4
     return torch.cat([left + behind, right + behind.T])
+
+
+def seen_by_both(attention: Tensor) -> Tensor:
+    """The paper's valid mask, [2N, 1, H, W]: 0 where the other view pays a pixel no attention."""
+    return (other_view(attention).sum(2) > VALID_ATTENTION).float().unsqueeze(1)
 
 
 def _fill(disparity: Tensor, valid: Tensor) -> Tensor:
@@ -99,13 +104,13 @@ class PASMNet(StereoNetwork):
                 cost = F.interpolate(cost.unsqueeze(1), scale_factor=2.0, mode="trilinear")[:, 0]
             for block in blocks:  # type: ignore[attr-defined]
                 features, cost = block(features, cost)
-            attention = _ahead(cost).softmax(3)
-            valid = (other_view(attention).sum(2) > VALID_ATTENTION).float().unsqueeze(1)
+            attention = ahead(cost).softmax(3)
+            valid = seen_by_both(attention)
             scales.append((attention, valid))
 
         n, columns = shape(left)[0], torch.arange(shape(features)[3], device=left.device)
         initial = regress(
-            _ahead(cost)[:n].permute(0, 3, 1, 2), (columns - columns[:, None]).unsqueeze(1)
+            ahead(cost)[:n].permute(0, 3, 1, 2), (columns - columns[:, None]).unsqueeze(1)
         )
         initial = _fill(initial, valid[:n])
         # The hourglass sees how each disparity differs from those around it, not its size.
