@@ -185,8 +185,11 @@ class ACVNetFast(StereoNetwork):
         _, _, h, w = shape(left)
         images, guess = torch.cat([left, right]), None
         if self.guide:
+            first = self.guide.steps
+            if torch.compiler.is_compiling():  # it fails on these steps when they have no gradient
+                first = torch.compiler.disable(first)
             with torch.no_grad():
-                guess = self.guide.steps(images, max_disparity)[0].cropped(h + -h % 16, w + -w % 16)
+                guess = first(images, max_disparity)[0].cropped(h + -h % 16, w + -w % 16)
             max_disparity *= 2
         answer, parts = self.steps(images, max_disparity, guess)
         disparity, confidence = answer.disparity[..., :h, :w], answer.confidence_logit[..., :h, :w]
