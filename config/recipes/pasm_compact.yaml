@@ -1,0 +1,8 @@
+# The shipped `pasm` weights: half the paper's width, on generated scenes without their labels.
+variant: pasm
+network: {width: 32, blocks: 2}
+crops: [[64, 192, 32], [64, 256, 64]]
+batch: 4
+steps: 7000
+decay: 0.7
+losses: {photometric: 1.0, smoothness: 0.02, parallax_attention: 1.0}
