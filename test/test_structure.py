@@ -42,7 +42,10 @@ def test_a_layer_imports_only_those_before_it():
     [
         ("cli.main, acvnet_ros.cli.nav2, acvnet_ros.formats.calibration.loading", "torch rclpy"),
         ("cli.bag, acvnet_ros.cli.eval, acvnet_ros.cli.match", "rclpy numba"),
-        ("node.node", "acvnet_ros.training openvino cv_bridge message_filters"),
+        (
+            "node.node",
+            "acvnet_ros.training acvnet_ros.models.papers openvino cv_bridge message_filters",
+        ),
     ],
 )
 def test_what_is_never_loaded(modules, absent):

@@ -11,7 +11,7 @@ from acvnet_ros import __version__
 from acvnet_ros.errors import InputError
 
 COMMANDS = {
-    "demo": "Send a real pair through the node and show the cloud.",
+    "demo": "Send a real pair and a rendered drive through the node, and save pictures.",
     "node": "Run the ROS 2 node. Follow with --ros-args.",
     "match": "Match two images, folders of them, or video.",
     "bag": "Run the node's pipeline over a recording, into a new bag.",

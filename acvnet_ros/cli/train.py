@@ -9,7 +9,7 @@ import cv2
 import torch
 
 from acvnet_ros.runtime.backend import choose_device, thread_limit
-from acvnet_ros.training import recipe, trainer
+from acvnet_ros.training import recipe, runs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,6 +65,8 @@ def run(arguments: argparse.Namespace) -> None:
         changes |= {"steps": arguments.steps, "minutes": arguments.minutes, "epochs": None}
         if (arguments.steps or math.inf) < 5000 or (arguments.minutes or math.inf) < 15:
             changes.setdefault("compile", False)  # compiling would take longer than it saves
+    if changes.keys() - {"compile"}:  # these describe one stage
+        changes["then"] = []
     chosen, device = recipe.load(arguments.recipe, **changes), choose_device(arguments.device)
     if threads := thread_limit(max(arguments.threads, 0)):
         torch.set_num_threads(threads)
@@ -76,4 +78,4 @@ def run(arguments: argparse.Namespace) -> None:
         else max(cores - 1, 0) * (device.type == "cuda")
     )
     folder = arguments.output or Path("runs", Path(arguments.recipe).stem)
-    print(f"Wrote {trainer.train(chosen, folder, device, max(workers, 0))}.")
+    print(f"Wrote {runs.train(chosen, folder, device, max(workers, 0))}.")

@@ -61,7 +61,7 @@ def _eager(
 
 def weights_to_time(variant: str) -> weights.Weights:
     """A network without shipped weights is timed untrained, which takes as long."""
-    if registry.variant(variant).source == registry.SHIPPED:
+    if registry.variant(variant).shipped:
         return weights.load(variant)
     return weights.Weights(variant, registry.build(variant).eval())
 

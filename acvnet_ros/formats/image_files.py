@@ -3,11 +3,13 @@
 import contextlib
 import io
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 import cv2
 import numpy as np
+from PIL import Image
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
@@ -97,3 +99,13 @@ def write(path: Path, image: np.ndarray) -> None:
     check_name(path)
     with replacing(path) as partial:
         partial.write_bytes(cv2.imencode(path.suffix, image)[1].data)
+
+
+def write_animation(path: Path, pictures: Sequence[np.ndarray], seconds: Sequence[float]) -> None:
+    """BGR pictures as a GIF that loops, each shown for its time."""
+    first, *rest = (
+        Image.fromarray(x[..., ::-1]).quantize(64, dither=Image.Dither.NONE) for x in pictures
+    )
+    with replacing(path) as partial:
+        durations = [round(1000 * each) for each in seconds]
+        first.save(partial, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)

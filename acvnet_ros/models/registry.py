@@ -4,12 +4,11 @@ import dataclasses
 import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from acvnet_ros.errors import InputError
 from acvnet_ros.models.base import StereoNetwork
-
-SHIPPED = "shipped"
 
 
 @dataclass(frozen=True)
@@ -17,9 +16,12 @@ class Variant:
     #: The class, as module:name within this package. It is imported only when chosen.
     place: str
     title: str
-    #: Where weights come from, in words that complete "Set `weights` to".
-    source: str = SHIPPED
+    #: Where full-size weights come from if not from us, in words that complete "Set `weights` to".
+    source: str = ""
     preset: Mapping[str, Any] = field(default_factory=dict)
+    #: The shipped weights' scores, as docs/performance.md has them.
+    errors: str = ""
+    shipped: bool = True
 
     @property
     def network(self) -> type[StereoNetwork]:
@@ -29,28 +31,38 @@ class Variant:
 _FAST = "acvnet_fast:ACVNetFast"
 _LITE = {"features": (16, 32, 48), "attention": (16, 32), "depth": 2, "aggregation": (16, 32, 48)}
 _TRAINED = "a file from `acvnet train`"
-_AUTHORS = f"the authors' .ckpt file from https://drive.google.com/drive/folders/{{}}, or {_TRAINED}"
+_AUTHORS = (
+    f"the authors' .ckpt file from https://drive.google.com/drive/folders/{{}}, or {_TRAINED}"
+)
+_unshipped = partial(Variant, shipped=False)
 
 VARIANTS = {
-    "fast": Variant(_FAST, "ACVNet-Fast"),
-    "lite": Variant(_FAST, "ACVNet-Fast, narrow", preset=_LITE),
-    "accurate": Variant(_FAST, "ACVNet-Fast, in two passes", preset={"rows": 16, "zoom": 2}),
-    "acvnet": Variant("papers.acvnet:ACVNet", "ACVNet"),
-    "mda": Variant("papers.mda:MDANet", "Multi-dimensional attention network"),
-    "pasm": Variant("papers.pasm:PASMNet", "PASMnet"),
-    "fast_acvnet": Variant(
+    "fast": Variant(_FAST, "ACVNet-Fast", errors="@fast"),
+    "lite": Variant(_FAST, "ACVNet-Fast, narrow", preset=_LITE, errors="@lite"),
+    "accurate": Variant(
+        _FAST, "ACVNet-Fast, two passes", preset={"rows": 16, "zoom": 2}, errors="@accurate"
+    ),
+    "acvnet": Variant(
+        "papers.acvnet:ACVNet",
+        "ACVNet",
+        _AUTHORS.format("1oY472efAgwCCSxtewbbA2gEtee-dlWSG"),
+        errors="@acvnet",
+    ),
+    "mda": Variant("papers.mda:MDANet", "Multi-dimensional attention", _TRAINED, errors="@mda"),
+    "pasm": Variant("papers.pasm:PASMNet", "PASMnet", _TRAINED, errors="@pasm"),
+    "fast_acvnet": _unshipped(
         "papers.fast_acvnet:FastACVNet",
         "Fast-ACVNet",
         _AUTHORS.format("1vLt_9W3F2K-MciV8Pmv8iRpU24lkMXGo"),
     ),
-    "fast_acvnet_plus": Variant(
+    "fast_acvnet_plus": _unshipped(
         "papers.fast_acvnet:FastACVNetPlus",
         "Fast-ACVNet+",
         _AUTHORS.format("1lcyzoKlkYoDL3tiPGCR6nob9WsusaTI8"),
     ),
-    "psmnet": Variant("papers.hosts:PSMNet", "In PSMNet's style", _TRAINED),
-    "gwcnet": Variant("papers.hosts:GwcNet", "In GwcNet's style", _TRAINED),
-    "cfnet": Variant("papers.cfnet:CFNet", "In CFNet's style", _TRAINED),
+    "psmnet": _unshipped("papers.hosts:PSMNet", "PSMNet's style", _TRAINED),
+    "gwcnet": _unshipped("papers.hosts:GwcNet", "GwcNet's style", _TRAINED),
+    "cfnet": _unshipped("papers.cfnet:CFNet", "CFNet's style", _TRAINED),
 }
 #: With those that are trained and stored alike, but find no disparities.
 _ALL = VARIANTS | {"upscale": Variant("papers.upscaler:Upscaler", "Stereo super-resolution")}

@@ -70,6 +70,15 @@ class Player:
             self._publishers[topic] = self.node.create_publisher(message_class(kind), topic, qos)
         return self._publishers[topic]
 
+    def meet(self, node: subprocess.Popen) -> None:
+        """Wait until the node listens to what `play` sends, so that it misses no calibration."""
+        kinds = {"camera_info": topics.INFO, "image_rect": topics.IMAGE}
+        ours = [self.publisher(f"{s}/{n}", k) for s in ("left", "right") for n, k in kinds.items()]
+        self.wait(
+            lambda: node.poll() is not None or all(each.get_subscription_count() for each in ours),
+            _PATIENCE,
+        )
+
     def send(self, topic: str, message: Any) -> None:
         """Publish a message built by `outputs`."""
         self.publisher(topic, message.__msgtype__).publish(bytes(outputs.serialise(message)))
@@ -101,34 +110,44 @@ class Player:
             self.executor.spin_once(min(left, 0.02))
         return bool(condition())
 
-    def round_trips(
-        self, node: subprocess.Popen, topic: str, send: Callable[[int], object], seconds: float
-    ) -> tuple[Any, list[float]]:
-        """`send` one stamped pair at a time. Returns the last answer, and how long each took."""
+    @contextlib.contextmanager
+    def hearing(self, node: subprocess.Popen, topic: str) -> Iterator[Callable[..., Any]]:
+        """Gives a function that waits for the answer to a stamp, and may `resend` a new pair."""
         answers: deque[Any] = deque(maxlen=1)
         subscription = self.listen(topic, lambda message: answers.append(message))
 
-        def wait_for(stamp: int, resend: bool) -> None:
+        def answer(stamp: int, resend: Callable[[int], object] | None = None) -> Any:
             deadline = time.monotonic() + _PATIENCE
             while not self.wait(lambda: answers and decoding.stamp(answers[0]) >= stamp, 0.5):
                 if node.poll() is not None or time.monotonic() > deadline:
                     raise InputError(f"The node gives no `{topic}`. Its messages, above, say why.")
                 if resend:
-                    send(time.time_ns())
+                    resend(time.time_ns())
+            return answers[0]
 
-        def trip() -> float:
-            began = time.perf_counter()
-            send(stamp := time.time_ns())
-            wait_for(stamp, resend=False)
-            return time.perf_counter() - began
+        try:
+            yield answer
+        finally:
+            self.node.destroy_subscription(subscription)
 
-        wait_for(time.time_ns(), resend=True)  # until the node is up and has found this listener
-        trip()  # outlasts the pairs that were sent meanwhile
-        deadline, trips = time.monotonic() + seconds, [trip()]
-        while time.monotonic() < deadline:
-            trips.append(trip())
-        self.node.destroy_subscription(subscription)
-        return answers[0], trips
+    def round_trips(
+        self, node: subprocess.Popen, topic: str, send: Callable[[int], object], seconds: float
+    ) -> tuple[Any, list[float]]:
+        """`send` one stamped pair at a time. Returns the last answer, and how long each took."""
+        with self.hearing(node, topic) as answer:
+
+            def trip() -> float:
+                began = time.perf_counter()
+                send(stamp := time.time_ns())
+                answer(stamp)
+                return time.perf_counter() - began
+
+            answer(time.time_ns(), send)  # until the node is up and has found this listener
+            trip()  # outlasts the pairs that were sent meanwhile
+            deadline, trips = time.monotonic() + seconds, [trip()]
+            while time.monotonic() < deadline:
+                trips.append(trip())
+            return answer(0), trips
 
     def close(self) -> None:
         self.executor.shutdown()

@@ -1,6 +1,7 @@
 """The matching stage: from rectified views to the disparities that may be published."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 from acvnet_ros.errors import InputError
 from acvnet_ros.formats import image_files
 from acvnet_ros.geometry import bars, borders, images
+from acvnet_ros.geometry.bars import Bar, Look
 from acvnet_ros.geometry.filters import Filter
 from acvnet_ros.geometry.images import Image, Map, Mask
 from acvnet_ros.geometry.limits import MIN_SIDE
@@ -43,6 +45,8 @@ class Measurement:
     #: Of the pixels that are `shown`.
     valid_share: float
     seconds: float
+    #: The level bars that were measured apart from the network.
+    bars: tuple[Look, ...] = ()
 
     def valid_from(self, least_disparity: float) -> Mask:
         return self.valid & (self.disparity >= least_disparity) if least_disparity else self.valid
@@ -87,7 +91,8 @@ class Matching:
                 f"image is {images.size_text(left)}. Paint it over a saved left image."
             )
 
-    def __call__(self, views: Views) -> Measurement:
+    def __call__(self, views: Views, earlier: Sequence[Look] = ()) -> Measurement:
+        """`earlier` are the last pair's `bars`."""
         camera, settings, began = views.camera, self._settings, time.perf_counter()
         start = settings.min_disparity or round(camera.cx_difference)
         lowest, reach = start - camera.cx_difference, self.matcher.reach(views.left.shape[1])
@@ -95,12 +100,13 @@ class Matching:
             views.greys if self.matcher.weights.network.channels == 1 else (views.left, views.right)
         )
         result = self._search(*pair, start)
-        result = self._with_bars(result, views, start, reach)
+        columns = result.disparity + np.float32(start) if start else result.disparity
+        found = bars.find(*views.greys, columns, result.valid, camera, earlier)
+        self._paint(found, result, columns, start, reach)
         near = self._too_near(views, start + reach)
         seconds = time.perf_counter() - began
 
         disparity = result.disparity + np.float32(lowest) if lowest else result.disparity
-        columns = result.disparity + np.float32(start) if start else result.disparity
         framed, partnered = borders.inside(*views.greys, columns) or (None, None)
         valid = _both(
             result.valid,
@@ -118,8 +124,9 @@ class Matching:
         )
         confidence = result.confidence if self._scene is None else result.confidence * self._scene
         searched = lowest, lowest + reach
+        looks = tuple(bar.look for bar in found)
         return Measurement(
-            disparity, columns, confidence, valid, shown, near, searched, share, seconds
+            disparity, columns, confidence, valid, shown, near, searched, share, seconds, looks
         )
 
     def _search(self, left: Image, right: Image, start: int) -> StereoResult:
@@ -137,22 +144,17 @@ class Matching:
         partner = np.arange(-start, width - start, dtype=np.float32) - disparity
         return StereoResult(disparity, confidence, valid & (partner >= 0) & (partner < width))
 
-    def _with_bars(
-        self, result: StereoResult, views: Views, start: int, reach: int
-    ) -> StereoResult:
-        columns = result.disparity + np.float32(start) if start else result.disparity
-        if not (found := bars.find(*views.greys, columns, result.valid, views.camera)):
-            return result
-        disparity, confidence = result.disparity.copy(), result.confidence.copy()
-        valid = result.valid.copy()
+    def _paint(
+        self, found: list[Bar], result: StereoResult, columns: Map, start: int, reach: int
+    ) -> None:
         for bar in found:
             # The network's own answer is finer, where it has one.
             at, beyond = (bar.rows, bar.columns), bar.disparity - start
-            wrong = ~valid[at] | (disparity[at] < 0.85 * beyond)
+            wrong = ~result.valid[at] | (result.disparity[at] < 0.85 * beyond)
             at, beyond = (bar.rows[wrong], bar.columns[wrong]), beyond[wrong]
-            disparity[at], confidence[at] = beyond, _BAR_CONFIDENCE
-            valid[at] = (beyond < reach) & (self._settings.min_confidence <= _BAR_CONFIDENCE)
-        return StereoResult(disparity, confidence, valid)
+            result.disparity[at], columns[at] = beyond, beyond + start
+            result.confidence[at] = _BAR_CONFIDENCE
+            result.valid[at] = (beyond < reach) & (self._settings.min_confidence <= _BAR_CONFIDENCE)
 
     def _too_near(self, views: Views, limit: int) -> Mask | None:
         """Where disparity exceeds `limit`, from a thumbnail searched over most of its width."""

@@ -50,7 +50,7 @@ class Pipeline:
             reading = rig.readings[known.reading or 0]
             views = reading.views(left, right, known.alignment.correction)
             kind = "matching_failed"
-            measured = self._matching(views)
+            measured = self._matching(views, known.last.measured.bars if known.last else ())
         except DeviceError:
             raise
         except InputError as error:

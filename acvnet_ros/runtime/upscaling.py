@@ -58,7 +58,9 @@ class StereoUpscaler:
             for columns, seen_columns in _spans(width, _COLUMNS, _MARGIN + _REACH):
                 tile = views[..., seen_rows, seen_columns].to(self._device).float()
                 detail = self._network.detail(tile, factor)[0][0, 0].cpu().numpy()
-                part = result[tuple(slice(factor * s.start, factor * s.stop) for s in (rows, columns))]
+                part = result[
+                    tuple(slice(factor * s.start, factor * s.stop) for s in (rows, columns))
+                ]
                 top = factor * (rows.start - seen_rows.start)
                 first = factor * (columns.start - seen_columns.start)
                 detail = detail[top : top + part.shape[0], first : first + part.shape[1]]

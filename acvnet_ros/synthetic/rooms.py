@@ -43,6 +43,8 @@ class Robot:
     focal: float
     baseline: float
     mount: Mount
+    #: Metres along x from where the room's coordinates begin.
+    travelled: float = 0
 
     @property
     def camera(self) -> StereoCamera:
@@ -105,7 +107,7 @@ def _view(
     rays = np.stack([u - robot.width, v - robot.height, np.full_like(u, 2 * robot.focal)])
     rays = np.tensordot(levelling / (2 * robot.focal), rays, 1)
     origin = levelling[:, 0] * robot.baseline * side + np.array(
-        [0, 0, robot.mount.height], np.float32
+        [robot.travelled, 0, robot.mount.height], np.float32
     )
     depth, shown = np.full(u.shape, np.inf, np.float32), np.full(u.shape, -1, np.int16)
     image = np.full(u.shape, 220, np.float32)

@@ -55,6 +55,9 @@ class Recipe(pydantic.BaseModel, frozen=True, extra="forbid"):
     bfloat16: bool = True
     checkpoint_seconds: NonNegativeFloat = 60
     seed: int = pydantic.Field(0, ge=0)
+    #: Further stages, each of which starts from the last one's result. A stage is this recipe
+    #: with some keys changed, or the one that its key `recipe` names.
+    then: list[dict[str, Any]] = []
 
     @pydantic.model_validator(mode="after")
     def _fits_the_network(self) -> "Recipe":
@@ -101,3 +104,24 @@ def load(name: str, **changes: Any) -> Recipe:
         return Recipe(**{**read_yaml(path), **changes})
     except pydantic.ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from error
+
+
+def stages(recipe: Recipe) -> list[Recipe]:
+    """The recipe and those that follow it, all checked. The trainer gives each its `start`."""
+    chain = [recipe.model_copy(update={"then": []})]
+    for number, entry in enumerate(recipe.then, 2):
+        changes = {**entry, "start": "shipped", "then": []}
+        try:
+            if name := changes.pop("recipe", None):
+                stage = load(str(name), **changes)
+            else:
+                stage = Recipe(**chain[0].model_dump() | changes)
+        except pydantic.ValidationError as error:
+            raise InputError(f"Stage {number} of the recipe: {explain(error)}") from error
+        if stage.variant != recipe.variant:
+            raise InputError(
+                f"Stage {number} trains '{stage.variant}', and the first '{recipe.variant}'. "
+                "Give them one variant."
+            )
+        chain.append(stage.model_copy(update={"compile": recipe.compile}))
+    return chain

@@ -1,12 +1,10 @@
-"""The training loop: budgets, checkpoints and resuming, on one process or under torchrun."""
+"""The training loop: budgets, checkpoints and resuming."""
 
 import contextlib
 import copy
 import dataclasses
-import gc
 import itertools
 import math
-import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -24,11 +22,11 @@ from tqdm import tqdm
 from acvnet_ros import weights
 from acvnet_ros.errors import InputError
 from acvnet_ros.formats.files import replacing
-from acvnet_ros.models import quantisation
+from acvnet_ros.models import quantisation, registry
 from acvnet_ros.models.base import StereoNetwork
 from acvnet_ros.models.layers import channels_last
 from acvnet_ros.training.batch import Batch
-from acvnet_ros.training.batches import Batches, pool_of
+from acvnet_ros.training.batches import Batches
 from acvnet_ros.training.losses import LOSSES
 from acvnet_ros.training.muon import Muon
 from acvnet_ros.training.recipe import Recipe
@@ -65,9 +63,13 @@ class Trainer:
         self.recipe, self.device = recipe, device
         self.step, self.seconds, self.commit = 0, 0.0, _commit()
         torch.manual_seed(recipe.seed)
-        self.network, self.earlier = starting_network(recipe)
-        channels_last(self.network.to(device))
+        network, self.earlier = starting_network(recipe)
+        self._take(network)
         self._first = copy.deepcopy(self.network.state_dict()) if recipe.keep else {}
+
+    def _take(self, network: StereoNetwork) -> None:
+        recipe, device, self.network = self.recipe, self.device, network
+        channels_last(network.to(device))
         for name, parameter in self.network.named_parameters():
             chosen = name.startswith(tuple(recipe.only) or "")
             parameter.requires_grad_(chosen and not name.startswith(tuple(recipe.frozen)))
@@ -101,20 +103,13 @@ class Trainer:
 
     @contextlib.contextmanager
     def among_processes(self) -> Iterator[None]:
-        """Share gradients with torchrun's other processes. The optimisers must be built by now.
-
-        They import parts of PyTorch that would keep the group for good, as a default argument. Its
-        threads would then run on while Python shuts down, which can abort a finished run.
-        """
-        dist.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
+        """Share gradients with torchrun's other processes."""
         alone = self._terms
         try:
             self._terms = DistributedDataParallel(alone, find_unused_parameters=True)
             yield
         finally:
             self._terms = alone
-            gc.collect()  # the wrapper holds the group, in a cycle
-            dist.destroy_process_group()
 
     def progress(self) -> float:
         """The share of the budget that is spent. All processes go by the first one's clock."""
@@ -167,6 +162,11 @@ class Trainer:
                 raise ValueError(
                     f"it holds '{state['variant']}' in format {state['format_version']}"
                 )
+            if self.recipe.start == "shipped":
+                stored = registry.build(state["variant"], state["config"])
+                if stored.config != self.network.config:  # an earlier release shipped another
+                    self._take(stored)
+                    self._first = {}
             self.network.load_state_dict(state["network"])
             for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
                 optimiser.load_state_dict(saved)
@@ -195,7 +195,7 @@ class Trainer:
 
     def finish(self, batches: Callable[[int], Batch]) -> weights.Weights:
         """The run's result, with 8-bit scales measured on a few training batches."""
-        if self.recipe.keep:
+        if self._first:
             self._average_with_start(batches)
         network, run = self.network.eval(), partial(self._show, batches, 12)
         scales = quantisation.calibrate(network, run) if network.quantisable else {}
@@ -207,38 +207,6 @@ class Trainer:
             "earlier": self.earlier,
         }
         return weights.Weights(self.recipe.variant, network.cpu(), scales, history)
-
-
-def train(recipe: Recipe, folder: Path, device: torch.device, workers: int = 0) -> Path:
-    """Run or resume the recipe in `folder`, and return the weights file written there."""
-    rank, world = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-    if recipe.batch % world:
-        raise InputError(
-            f"A batch of {recipe.batch} cannot be shared by {world} processes. Change `batch`."
-        )
-    pool = pool_of(recipe)
-    if recipe.epochs and not recipe.steps:
-        if not pool:
-            raise InputError(
-                "The recipe counts epochs, so it needs a data set. Give --data, or --steps."
-            )
-        recipe = recipe.model_copy(
-            update={"steps": math.ceil(recipe.epochs * len(pool) / recipe.batch)}
-        )
-    if world > 1 and device.type == "cuda":
-        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-        torch.cuda.set_device(device)
-    folder.mkdir(parents=True, exist_ok=True)
-    trainer = Trainer(recipe, device)
-    checkpoint, result = folder / "checkpoint.pt", folder / f"{recipe.variant}.safetensors"
-    if checkpoint.exists():
-        trainer.resume(checkpoint)
-    batches = Batches(recipe, trainer.network.channels, pool, rank, world)
-    with trainer.among_processes() if world > 1 else contextlib.nullcontext():
-        run(trainer, batches, checkpoint if rank == 0 else None, workers, quiet=rank > 0)
-    if rank == 0:
-        weights.save(trainer.finish(batches.__getitem__), result)
-    return result
 
 
 def run(

@@ -58,7 +58,7 @@ def load(variant: str | None, path: str | Path | None = None) -> Weights:
     """The weights at `path`, which must fit `variant` if one is named, or else the shipped ones."""
     chosen = registry.variant("fast" if variant is None else variant)
     if not path:
-        if chosen.source != registry.SHIPPED:
+        if not chosen.shipped:
             raise InputError(
                 f"'{variant}' has no shipped weights. Set `weights` to {chosen.source}."
             )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -33,3 +35,22 @@ def test_a_plain_bar_is_measured_by_its_ends(posts):
 @pytest.mark.parametrize("width", [0.04, 5])
 def test_a_skirting_board_behind_two_legs_or_a_doorway_is_no_bar(width):
     assert found(*uprights(width), SKIRTING)[0] == []
+
+
+def test_a_bar_is_followed_by_its_thickness_once_its_ends_have_left_the_view():
+    rail, looks, ends_seen = Box((1.4, 1.43), (-0.55, 0.55), (0.26, 0.3), 210, 0), [], []
+    for travelled in np.arange(0, 0.95, 0.15).tolist():
+        robot = replace(ROBOT, travelled=travelled)
+        picture = rooms.render((course.FLOOR, WALL, rail), robot)
+        behind = 33 / rooms.render((course.FLOOR, WALL), robot).depth
+        given = picture.left, picture.right, behind, np.ones_like(behind, bool), CAMERA
+        ends_seen.append(bool(bars.find(*given)))
+        (bar,) = bars.find(*given, looks)
+        truth = 33 / picture.depth[bar.rows, bar.columns]
+        assert np.median(bar.disparity / truth) == pytest.approx(1.04, abs=0.08)
+        looks = [bar.look]
+    assert ends_seen[0]
+    assert not any(ends_seen[-2:])
+
+    for unlike in ({"level": 60}, {"row": 10}, {"thickness": 5}):
+        assert bars.find(*given, [replace(bar.look, **unlike)]) == []

@@ -13,10 +13,10 @@ from acvnet_ros.models import registry
 from acvnet_ros.runtime.graph import Graph
 from test import scenes
 
+NARROW = {"width": 4, "blocks": [1] * 4}
 SMALL = {
     "fast": {"rows": 16},
-    "acvnet": {"width": 4, "blocks": [1] * 4},
-    "mda": {"width": 4, "blocks": [1] * 4},
+    **dict.fromkeys(("acvnet", "mda", "psmnet", "gwcnet", "cfnet"), NARROW),
     "pasm": {"width": 8, "blocks": 1},
 }
 PAIR = [cv2.resize(x, (150, 70), interpolation=cv2.INTER_AREA) for x in scenes.box_and_wall()[:2]]
@@ -44,7 +44,7 @@ def untrained(variant):
 
 def decisive(variant):
     """Trained if possible: untrained attention is so flat that rounding chooses its peaks."""
-    shipped = registry.VARIANTS[variant].source == registry.SHIPPED
+    shipped = registry.VARIANTS[variant].shipped
     return weights.load(variant).network if shipped else untrained(variant)
 
 

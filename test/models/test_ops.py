@@ -139,3 +139,9 @@ def test_soft_argmin():
 def test_joined_changes_no_value():
     x = torch.rand(2, 5, 3, 4) * 2 - 1
     assert_close(ops.joined([x[:, :2], x[:, 2:]]), x)
+
+
+def test_regressing_an_enlarged_volume_by_a_matrix_product_changes_nothing():
+    logits = torch.randn(2, 6, 5, 7, generator=torch.Generator().manual_seed(0)) * 4
+    enlarged = F.interpolate(logits[:, None], scale_factor=4.0, mode="trilinear")[:, 0]
+    assert_close(volumes.regress_enlarged(logits, 4), volumes.regress(enlarged))

@@ -7,6 +7,7 @@ import torch
 from acvnet_ros import InputError, StereoMatcher, weights
 from acvnet_ros.models import ops, registry
 from benchmarks import launches
+from test.conftest import ROOT
 from test.models.networks import (
     PAIR,
     SMALL,
@@ -79,9 +80,33 @@ def test_a_network_that_would_not_fit_in_memory_is_refused():
 
 @pytest.mark.slow
 def test_models_lists_each_with_its_size_and_cost(acvnet):
-    rows = {
-        line.split("|")[1].strip(): line for line in acvnet("models").splitlines() if "|" in line
-    }
-    assert set(registry.VARIANTS) < set(rows)
-    assert "7.17 M" in rows["acvnet"]
-    assert " 496." in rows["acvnet"]
+    said = acvnet("models")
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in said.splitlines()]
+    assert set(registry.VARIANTS) < {row[0] for row in rows if row}
+    small, full = (row for row in rows if row[:1] == ["acvnet"])
+    assert small[1:3] == ["ACVNet, small", "0.69 M"]
+    assert full[2] == "7.17 M"
+    assert float(full[3].split()[0]) == pytest.approx(496, rel=0.02)
+    assert "For fast_acvnet at full size, set `weights` to the authors' .ckpt file from" in said
+
+
+@every_variant
+def test_shipped_weights_are_small_and_their_scores_are_in_the_docs(variant):
+    listed, file = registry.VARIANTS[variant], ROOT / f"acvnet_ros/weights/{variant}.safetensors"
+    assert file.exists() == listed.shipped == bool(listed.errors)
+    if listed.shipped:
+        assert file.stat().st_size <= (16e6 if variant == "accurate" else 4e6)
+        row = f"| `{variant}` | {listed.errors.replace('/', '|')} |"
+        assert row in (ROOT / "docs/performance.md").read_text()
+
+
+@pytest.mark.parametrize("host", ["psmnet", "gwcnet", "cfnet"])
+def test_a_host_learns_through_its_own_volume_or_the_attention_volume(host):
+    counts = []
+    for volume in ({}, {"volume": "attention"}):
+        network = registry.build(host, SMALL[host] | volume)
+        stages = network(*(x.repeat(2, 1, 1, 1) for x in tensors(network)), 64).stages
+        sum(stage.mean() for _, stage in stages).backward()
+        assert [name for name, p in network.named_parameters() if p.grad is None] == []
+        counts.append(len(stages))
+    assert counts == [3, 4]

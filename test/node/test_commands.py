@@ -1,6 +1,7 @@
 """The commands that speak over topics."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 from rclpy.serialization import deserialize_message
 
 from acvnet_ros.node.player import node_process
@@ -40,6 +42,11 @@ def test_demo_with_a_home_that_cannot_be_written(tmp_path):
     ).stdout
     assert float(said.split("median ")[1].split("%")[0]) < 1
     assert cv2.imread(str(tmp_path / "demo.png")).shape == (528, 3 * 741, 3)
+    gaps = [float(metres) for metres in re.findall(r"stopped ([\d.]+) m before", said)]
+    assert gaps == pytest.approx([0.9] * 3, abs=0.2)
+    assert 1 <= int(said.split("camera cost ")[1].split()[0]) <= 7
+    with Image.open(tmp_path / "demo.gif") as animation:
+        assert animation.n_frames > 30
 
 
 @pytest.mark.parametrize("swapped", [False, True])

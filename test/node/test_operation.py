@@ -72,7 +72,7 @@ def test_a_refused_change_leaves_the_node_as_it_was(rig, tmp_path):
         ({"max_disparity": 5000}, "less than or equal to 1024"),
         ({"max_disparity": "many"}, "valid integer"),
         ({"model_variant": "best"}, "Choose one of: fast, lite"),
-        ({"model_variant": "mda"}, "no shipped weights"),
+        ({"model_variant": "fast_acvnet"}, "no shipped weights"),
         ({"weights": str(tmp_path / "bad.safetensors")}, "damaged"),
         ({"left_calibration": str(tmp_path / "absent.yaml")}, "Cannot read"),
         ({"rectify": True}, "cannot change now"),

@@ -14,7 +14,7 @@ from acvnet_ros import InputError, weights
 from acvnet_ros.formats.files import CONFIG
 from acvnet_ros.models import registry
 from acvnet_ros.synthetic import scenes
-from acvnet_ros.training import recipe, trainer
+from acvnet_ros.training import recipe, runs, trainer
 from acvnet_ros.training.batch import Batch
 from acvnet_ros.training.batches import Batches
 from test.conftest import ROOT
@@ -86,7 +86,7 @@ def test_generated_disparity_and_occlusion_explain_the_images():
 
 @pytest.mark.parametrize("name", [path.stem for path in (CONFIG / "recipes").iterdir()])
 def test_every_shipped_recipe_fits_its_network(name):
-    chosen = recipe.load(name)
+    chosen = recipe.stages(recipe.load(name))[0]
     parameters = [
         key for key, _ in registry.build(chosen.variant, chosen.network).named_parameters()
     ]
@@ -247,3 +247,57 @@ def test_batches_reach_a_worker_that_is_spawned():
     batches = Batches(recipe.Recipe(**TINY), 1)
     first = batches[0]
     assert torch.equal(pickle.loads(pickle.dumps(batches))[0].left, first.left)
+
+
+def test_each_stage_starts_from_the_last_and_a_finished_one_is_not_run_again(
+    tiny, acvnet, tmp_path
+):
+    file = tiny(steps=3, then=[{"network": {"rows": 4}, "steps": 2}, {"network": {}, "steps": 1}])
+    acvnet("train", file, "--device", "cpu", "-o", tmp_path)
+    result = weights.load("lite", tmp_path / "lite.safetensors")
+    history = result.history
+    assert [h["steps"] for h in (history, history["earlier"], history["earlier"]["earlier"])] == [
+        1,
+        2,
+        3,
+    ]
+    assert result.network.config.rows == 4
+
+    (tmp_path / "checkpoint.pt").write_bytes(b"never read again")
+    acvnet("train", file, "--device", "cpu", "-o", tmp_path)
+    assert weights.load("lite", tmp_path / "lite.safetensors").history["steps"] == 1
+
+    acvnet("train", file, "--device", "cpu", "--steps", 4, "-o", tmp_path / "short")
+    assert weights.load("lite", tmp_path / "short/lite.safetensors").history["earlier"] is None
+
+
+@pytest.mark.parametrize(
+    ("stage", "words"),
+    [({"stpes": 1}, "Stage 2.*no setting 'stpes'"), ({"recipe": "mda_small"}, "one variant")],
+)
+def test_a_mistake_in_a_later_stage_is_named_before_the_first_runs(tiny, stage, words, tmp_path):
+    with pytest.raises(InputError, match=words):
+        runs.train(recipe.load(str(tiny(then=[stage]))), tmp_path / "run", CPU)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_run_from_an_earlier_release_s_shipped_weights_resumes(tiny, acvnet, tmp_path):
+    stored = ROOT / "test/data/format_1"
+    (tmp_path / "checkpoint.pt").write_bytes((stored / "checkpoint.pt").read_bytes())
+    acvnet("train", tiny(steps=2, start="shipped", network={}, keep=0.5), "--output", tmp_path)
+    torch.testing.assert_close(flat(tmp_path), flat(stored))
+
+
+def test_the_second_pass_begins_as_its_guide_which_never_changes(tiny, acvnet, tmp_path):
+    guide = weights.load("fast").network.state_dict()
+    options = {"variant": "accurate", "network": {}, "guide": "shipped", "steps": 2}
+    student = trainer.Trainer(recipe.load(str(tiny(**options))), CPU)
+    assert torch.equal(student.network.cost.conv.weight, guide["cost.conv.weight"])
+
+    acvnet("train", tiny(**options, then=[{"keep": 0.5}]), "--device", "cpu", "-o", tmp_path)
+    trained = weights.load("accurate", tmp_path / "accurate.safetensors").network
+    assert not torch.equal(trained.cost.conv.weight, guide["cost.conv.weight"])
+    assert all(torch.equal(value, guide[key]) for key, value in trained.guide.state_dict().items())
+
+    with pytest.raises(InputError, match="must be accurate"):
+        trainer.Trainer(recipe.load(str(tiny(guide="shipped"))), CPU)

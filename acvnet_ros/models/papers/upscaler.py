@@ -67,7 +67,7 @@ class Upscaler(StereoNetwork):
         )
 
     def detail(self, views: Tensor, factor: int) -> tuple[Tensor, Tensor]:
-        """What bicubic enlargement misses in the left of `views` [2N, 1, H, W]; and the attention."""
+        """What bicubic misses in the left of `views` [2N, 1, H, W], and the attention."""
         n = shape(views)[0] // 2
         contrast = views - F.avg_pool2d(F.pad(views, (2, 2, 2, 2), mode="replicate"), 5, 1)
         features = self.features(contrast / _LEVELS)
