@@ -1,7 +1,8 @@
 """The matching stage: from rectified views to the disparities that may be published."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,6 +84,8 @@ class Matching:
                 bool
             )
         self.matcher = matcher_for(settings, engine)
+        #: Seeks what is too near, on a core that the filter and the bars leave idle.
+        self._aside = ThreadPoolExecutor(1, "too_near")
 
     def check(self, left: Image) -> None:
         if self._scene is not None and self._scene.shape != left.shape[:2]:
@@ -99,15 +102,20 @@ class Matching:
         pair = (
             views.greys if self.matcher.weights.network.channels == 1 else (views.left, views.right)
         )
-        result = self._search(*pair, start)
+        jobs: list[Future[Mask | None]] = []
+        result = self._search(
+            *pair,
+            start,
+            lambda: jobs.append(self._aside.submit(self._too_near, views, start + reach)),
+        )
         columns = result.disparity + np.float32(start) if start else result.disparity
         found = bars.find(*views.greys, columns, result.valid, camera, earlier)
         self._paint(found, result, columns, start, reach)
-        near = self._too_near(views, start + reach)
-        seconds = time.perf_counter() - began
-
         disparity = result.disparity + np.float32(lowest) if lowest else result.disparity
         framed, partnered = borders.inside(*views.greys, columns) or (None, None)
+        near = jobs[0].result()
+        seconds = time.perf_counter() - began
+
         valid = _both(
             result.valid,
             disparity > self.matcher.filter.min_disparity if lowest else None,
@@ -129,14 +137,17 @@ class Matching:
             disparity, columns, confidence, valid, shown, near, searched, share, seconds, looks
         )
 
-    def _search(self, left: Image, right: Image, start: int) -> StereoResult:
+    def _search(
+        self, left: Image, right: Image, start: int, when_free: Callable[[], object]
+    ) -> StereoResult:
         """Disparities beyond `start`, found by sliding the images apart by that much."""
         if not start:
-            return self.matcher(left, right)
+            return self.matcher(left, right, when_free=when_free)
         width, before, after = left.shape[1], max(-start, 0), max(start, 0)
         wide = self.matcher(
             cv2.copyMakeBorder(left, 0, 0, before, after, cv2.BORDER_REPLICATE),
             cv2.copyMakeBorder(right, 0, 0, after, before, cv2.BORDER_REPLICATE),
+            when_free=when_free,
         )
         ours = np.s_[:, before : before + width]
         disparity, confidence = wide.disparity[ours].copy(), wide.confidence[ours].copy()

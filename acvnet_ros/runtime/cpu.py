@@ -32,6 +32,8 @@ if sys.modules[_CONVERTER] is None:
 _OVERLAP = 16
 #: The rows at a band's edge that are never used, and the most over which two bands are blended.
 _EDGE, _FADE = 3, 48
+#: Pixels under which a second thread gains nothing.
+_TINY = 13_000
 
 
 def band_height(height: int) -> int:
@@ -115,7 +117,7 @@ class CpuBackend:
     ) -> openvino.CompiledModel:
         options = {
             "INFERENCE_PRECISION_HINT": "f32",  # 16-bit floats would round disparities
-            "INFERENCE_NUM_THREADS": self._threads,
+            "INFERENCE_NUM_THREADS": 1 if self._int8 and height * width < _TINY else self._threads,
             "NUM_STREAMS": streams,  # they share the threads, and are never more than those
             "ENABLE_CPU_PINNING": False,  # a robot's other processes need the same cores
         }

@@ -1,5 +1,6 @@
 """Disparity from two rectified images."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,10 @@ class StereoResult:
     disparity: Map  # pixels, dense: left column x matches right column x - disparity
     confidence: Map  # 0 to 1
     valid: Mask  # the pixels that are fit to publish
+
+
+def _nothing() -> None:
+    pass
 
 
 class StereoMatcher:
@@ -77,17 +82,22 @@ class StereoMatcher:
         """The network, and the back end that is in use now."""
         return self.engine.description
 
-    def __call__(self, left: np.ndarray, right: np.ndarray) -> StereoResult:
-        """Match two grey, BGR or BGRA images of one size."""
+    def __call__(
+        self, left: np.ndarray, right: np.ndarray, *, when_free: Callable[[], object] = _nothing
+    ) -> StereoResult:
+        """Match two grey, BGR or BGRA images of one size.
+
+        `when_free` is called as the network finishes: the filter then takes only one core.
+        """
         left, right = images.checked_pair(left, right)
         height, width = left.shape[:2]
         across, down = (max(round(n * self.processing_scale), MIN_SIDE) for n in (width, height))
         if (across, down) == (width, height):
-            return self.match(left, right, self.reach(width))
+            return self.match(left, right, self.reach(width), when_free)
 
         shrink = across / width
         left, right = (images.shrunk(x, (across, down)) for x in (left, right))
-        result = self.match(left, right, self.reach(width) * shrink)
+        result = self.match(left, right, self.reach(width) * shrink, when_free)
         disparity, confidence, valid = (
             cv2.resize(x, (width, height), interpolation=cv2.INTER_LINEAR)
             for x in (result.disparity / shrink, result.confidence, result.valid * np.uint8(255))
@@ -98,12 +108,19 @@ class StereoMatcher:
         """The range searched in images of this width."""
         return self.max_disparity if self.weights.network.bounded else width
 
-    def match(self, left: images.Image, right: images.Image, max_disparity: float) -> StereoResult:
+    def match(
+        self,
+        left: images.Image,
+        right: images.Image,
+        max_disparity: float,
+        when_free: Callable[[], object] = _nothing,
+    ) -> StereoResult:
         """Match checked images at their own size, over this range."""
         channels = self.weights.network.channels
         disparity, confidence = self.engine(
             images.planes(left, channels), images.planes(right, channels), max_disparity
         )
+        when_free()
         return StereoResult(
             disparity, confidence, self.filter(disparity, confidence, max_disparity)
         )
