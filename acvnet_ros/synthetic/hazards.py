@@ -9,6 +9,8 @@ from acvnet_ros.synthetic import meshes
 from acvnet_ros.synthetic.layouts import BOX, Layout, View, along, log_uniform
 
 _ROD = meshes.SHAPES.index(meshes.rod)
+#: Pixels between wires under which a mesh is labelled as a wall. No robot fits through its gaps.
+_SOLID_MESH = 20
 
 
 def _look(rng: np.random.Generator) -> int:
@@ -46,16 +48,17 @@ def bars(layout: Layout, rng: np.random.Generator, view: View, floor: float) -> 
 def fence(layout: Layout, rng: np.random.Generator, view: View, floor: float) -> None:
     """Add upright slats, a radiator, a grid or a diagonal mesh."""
     depth = view.near * float(log_uniform(rng, 1.0, 2.3))
-    pixel, yaw = depth / view.focal, rng.normal(0, rng.choice([0.01, 0.5]))
-    period = pixel * float(log_uniform(rng, 7, 60))
+    pixel, yaw = depth / view.focal, rng.normal(0, rng.choice([0.01, 0.6]))
+    kind = rng.choice(["slats", "radiator", "grid", "mesh"], p=[0.38, 0.12, 0.3, 0.2])
+    wires = kind in ("grid", "mesh")
+    period = pixel * float(log_uniform(rng, *(5, 40) if wires else (7, 60)))
     length = view.width * pixel * rng.choice([rng.uniform(0.1, 0.45), 0.9])
     tall = view.height * pixel * rng.uniform(0.12, 0.5)
     middle = view.rays(rng, 4).mean(0) * depth
     middle[1] = min(middle[1], floor - tall)
     if floor - middle[1] < 3 * tall:
         middle[1] = floor - tall
-    kind = rng.choice(["slats", "radiator", "grid", "mesh"], p=[0.5, 0.16, 0.17, 0.17])
-    fill = rng.uniform(0.05, 0.16) if kind in ("grid", "mesh") else rng.uniform(0.12, 0.7)
+    fill = rng.uniform(0.05, 0.16) if wires else rng.uniform(0.12, 0.7)
     half = max(period * fill / 2, 0.4 * pixel)
     across, down = np.arange(-length, length, period), np.arange(-tall, tall, period)
 
@@ -73,6 +76,11 @@ def fence(layout: Layout, rng: np.random.Generator, view: View, floor: float) ->
     halves = np.stack(np.broadcast_arrays(wide, high, deep), 1)
     turns = np.stack(np.broadcast_arrays(0, yaw, lean), 1)
     layout.add(BOX, middle + along(yaw, x, y, 0), halves, turns, _look(rng), alike=True)
+    if wires and period < _SOLID_MESH * pixel:
+        layout.add(BOX, middle, (length, tall, 0.1 * pixel), (0, yaw, 0), Layout.SHEER)
+        spots = along(yaw, length * np.linspace(-1, 1, rng.integers(2, 6)), 0, 0)
+        post = pixel * rng.uniform(1.5, 5)
+        layout.add(BOX, middle + spots, (post, tall, post), (0, yaw, 0), _look(rng), alike=True)
     if kind == "radiator":
         behind = middle + along(yaw, 0, 0, deep + pixel)
         layout.add(BOX, behind, (length, tall, pixel), (0, yaw, 0), Layout.PAINTED)

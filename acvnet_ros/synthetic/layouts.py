@@ -41,8 +41,8 @@ class Layout:
     the number of the row whose material it has.
     """
 
-    #: Kinds of surface.
-    ANY, FLOOR, WALL, GLOSSY, LEAVES, PAINTED = range(6)
+    #: Kinds of surface. A `SHEER` one is in the labels, but not in the images.
+    ANY, FLOOR, WALL, GLOSSY, LEAVES, PAINTED, SHEER = range(7)
 
     def __init__(self) -> None:
         self.rows: list[Array] = []

@@ -15,7 +15,7 @@ from acvnet_ros.synthetic.sample import Sample
 Floats = NDArray[np.float32]
 
 #: The share of scenes that have each. More of them would cost accuracy on ordinary scenes.
-_EXTRAS = {hazards.bars: 0.25, hazards.fence: 0.1, hazards.door: 0.06, hazards.tiles: 0.1}
+_EXTRAS = {hazards.bars: 0.25, hazards.fence: 0.13, hazards.door: 0.06, hazards.tiles: 0.1}
 
 
 def _rotations(turns: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -182,10 +182,15 @@ def generate(
 
     views, disparities, nearest_triangles = [], [], []
     centres = np.s_[:, r.SAMPLES // 2 :: r.SAMPLES]
+    drawn = stage.rows[stage.owners, 10] != Layout.SHEER
+    triangles, owners = stage.triangles[drawn], stage.owners[drawn]
     for camera in (stage.camera(0), stage.camera(stage.baseline)):
-        nearest, nearness, planes = r.rasterise(stage.triangles, camera, height, width)
+        nearest, nearness, planes = r.rasterise(triangles, camera, height, width)
+        if not drawn.all():
+            sheer = r.rasterise(stage.triangles[~drawn], camera, height, width)[1]
+            nearness = np.maximum(nearness, sheer)
         views.append(np.empty((height, width), np.float32))
-        r.shade(nearest, planes, stage.owners, materials, camera, light, textures.bank(), views[-1])
+        r.shade(nearest, planes, owners, materials, camera, light, textures.bank(), views[-1])
         disparities.append(nearness[centres] * np.float32(stage.view.focal * stage.baseline))
         nearest_triangles.append(nearest[centres])
         if rng.random() < 0.06:  # the light changes between the views
@@ -196,8 +201,7 @@ def generate(
         defects.project_dots(rng, views, disparities)
     if colour:
         views = [
-            v[..., None] * tints[stage.owners[t]]
-            for v, t in zip(views, nearest_triangles, strict=True)
+            v[..., None] * tints[owners[t]] for v, t in zip(views, nearest_triangles, strict=True)
         ]
     mirrored = [[cv2.flip(x, 1) for x in pair[::-1]] for pair in (views, disparities)]
     return _sample(rng, views, disparities), _sample(rng, *mirrored)
