@@ -13,11 +13,13 @@ import numpy as np
 from PIL import Image
 
 from acvnet_ros.cli import options
+from acvnet_ros.cli.main import keep_freed_memory
 from acvnet_ros.evaluation import datasets
 from acvnet_ros.runtime.upscaling import StereoUpscaler
 
 SHRINKING = {"bicubic": Image.Resampling.BICUBIC, "area": Image.Resampling.BOX}
 
+keep_freed_memory()
 upscaler, rows = StereoUpscaler(), []
 pairs = [scene.load() for folder in sys.argv[1:] for scene in datasets.find(Path(folder))]
 for factor in (2, 4):
