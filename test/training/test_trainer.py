@@ -301,3 +301,12 @@ def test_the_second_pass_begins_as_its_guide_which_never_changes(tiny, acvnet, t
 
     with pytest.raises(InputError, match="must be accurate"):
         trainer.Trainer(recipe.load(str(tiny(guide="shipped"))), CPU)
+
+
+@pytest.mark.parametrize(
+    "name", ["acvnet_compact", "mda_compact", "pasm_compact", "upscale", "host"]
+)
+def test_a_compact_recipe_gets_through_each_of_its_crops(name, tmp_path):
+    words = "train", name, "--steps", "5", "--threads", "1", "--device", "cpu", "-o", tmp_path
+    subprocess.run([sys.executable, "-m", "acvnet_ros", *words], check=True)  # it may crash
+    assert weights.load(None, next(tmp_path.glob("*.safetensors"))).history["steps"] == 5

@@ -32,13 +32,14 @@ class Residual(nn.Module):
         self.first = Conv(inputs, outputs, stride=stride, dilation=dilation)
         self.second = Conv(outputs, outputs, dilation=dilation, activation=None)
         self.shortcut = (
-            nn.Identity()
-            if inputs == outputs
-            else Conv(inputs, outputs, 1, stride, activation=None)
+            nn.Identity() if inputs == outputs else Conv(inputs, outputs, 1, activation=None)
         )
+        self.stride = stride
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.second(self.first(x)) + self.shortcut(x)
+        # Not a stride in the shortcut: oneDNN's bfloat16 gradient of that crashes on narrow layers.
+        kept = x[..., :: self.stride, :: self.stride] if self.stride > 1 else x
+        return self.second(self.first(x)) + self.shortcut(kept)
 
 
 class ResNet(nn.Module):
