@@ -90,7 +90,7 @@ def count(network: StereoNetwork, half: bool = True) -> Launches:
 
 
 if __name__ == "__main__":
-    for variant in ("fast", "lite"):
+    for variant in ("fast", "lite", "accurate"):
         kernels = count(weights.load(variant).network).kernels
         print(f"{variant}: {kernels.total()} launches")
         print("   ", ", ".join(f"{n} {name}" for name, n in kernels.most_common(12)))

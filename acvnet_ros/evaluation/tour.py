@@ -73,8 +73,8 @@ def _drawn(left: Image, answer: Answer, title: str, action: str) -> Image:
     if answer.depth is None:
         depth, caption = np.zeros_like(left), "depth: withheld after a knock"
     else:
-        nearness = np.nan_to_num(1 / answer.depth)
-        depth, caption = images.colourise(60 * nearness, nearness > 0, 110), "depth"
+        nearness = np.nan_to_num(60 / answer.depth).astype(np.float32)
+        depth, caption = images.colourise(nearness, nearness > 0, 110), "depth"
     panels = (images.shrunk(left, _SIZE), images.shrunk(depth, _SIZE), _from_above(answer))
     texts = title, caption, f"from above: {action}"
     return np.hstack([images.captioned(*each) for each in zip(panels, texts, strict=True)])

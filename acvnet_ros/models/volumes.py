@@ -61,7 +61,9 @@ def regress_enlarged(logits: Tensor, factor: int) -> Tensor:
     disparities = torch.arange(bins * factor, device=logits.device, dtype=torch.float32)
     places = ((disparities + 0.5) / factor - 0.5).clamp(0, bins - 1)
     shares = (1 - (places - all_disparities(bins, logits).view(-1, 1)).abs()).clamp(min=0)
-    maps = logits.float().contiguous(memory_format=torch.channels_last)
+    maps = logits.float()
+    if not maps.is_cuda:  # where enlarging is far quicker so
+        maps = maps.contiguous(memory_format=torch.channels_last)
     with in_float32(logits):
         maps = F.interpolate(maps, scale_factor=float(factor), mode="bilinear").permute(0, 2, 3, 1)
         return ((maps @ shares).softmax(3) @ disparities[:, None]).permute(0, 3, 1, 2)

@@ -6,7 +6,7 @@ import pytest
 from acvnet_ros.formats import demo_pair
 from acvnet_ros.geometry.images import planes
 from acvnet_ros.models import registry
-from test.models.networks import answer, assert_same, saved, tensors, untrained
+from test.models.networks import answer, assert_same, decisive, saved, tensors
 
 pytestmark = pytest.mark.slow
 
@@ -24,9 +24,12 @@ def run(path, left, right):
 @pytest.mark.parametrize("precision", ["float32", "mixed"])
 @pytest.mark.parametrize("variant", registry.VARIANTS)
 def test_every_variant_exports_standard_onnx(variant, precision, acvnet, tmp_path):
-    path, network = tmp_path / "net.onnx", untrained(variant)
+    path, network = tmp_path / "net.onnx", decisive(variant)
+    given = "--model-variant", variant
+    if not registry.VARIANTS[variant].shipped:
+        given = "--weights", saved(variant, tmp_path)
     options = f"--size 150x70 --max-disparity 64 --precision {precision}".split()
-    acvnet("export", path, "--weights", saved(variant, tmp_path), *options)
+    acvnet("export", path, *given, *options)
     outputs = run(path, *(x.numpy() for x in tensors(network)))
     if precision == "float32":
         assert_same(outputs, answer(network))

@@ -6,7 +6,7 @@ from acvnet_ros.models.quantisation import quantised
 from test.runtime.reference import LEFT
 
 
-@pytest.mark.parametrize("variant", ["fast", "lite"])
+@pytest.mark.parametrize("variant", ["fast", "lite", "accurate"])
 def test_8_bit_filters_ignore_brightness_and_follow_the_float_ones(variant):
     shipped = weights.load(variant)
     exact, rounded = (

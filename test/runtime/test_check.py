@@ -10,7 +10,7 @@ from test.runtime.reference import eager
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("variant", ["fast", "lite"])
+@pytest.mark.parametrize("variant", ["fast", "lite", "accurate"])
 def test_sound_float16_stays_under_a_fifth_of_the_limits(variant, monkeypatch):
     network = weights.load(variant).network
     halved = for_gpu(network, torch.device("cpu"), half=True)

@@ -7,7 +7,7 @@ from test import scenes
 from test.runtime.reference import LEFT, RIGHT
 
 
-@pytest.mark.parametrize("variant", ["fast", "lite"])
+@pytest.mark.parametrize("variant", ["fast", "lite", "accurate"])
 @pytest.mark.slow
 def test_the_shipped_weights_measure_a_known_scene(variant):
     result = StereoMatcher(variant, device="cpu")(LEFT, RIGHT)
