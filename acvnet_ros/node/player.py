@@ -81,7 +81,7 @@ class Player:
 
     def send(self, topic: str, message: Any) -> None:
         """Publish a message built by `outputs`."""
-        self.publisher(topic, message.__msgtype__).publish(bytes(outputs.serialise(message)))
+        self.publisher(topic, message.__msgtype__).publish(outputs.serialise(message))
 
     def play(
         self,

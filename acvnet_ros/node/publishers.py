@@ -61,11 +61,10 @@ class Publishers:
         taken = (common[topic] for topic in sorted(self._taken) if scanning or topic != "scan")
         return [each.topic_name for each in taken if each.get_subscription_count()]
 
-    def publish(self, topic: str, message: memoryview) -> float:
+    def publish(self, topic: str, message: bytes) -> float:
         """Returns the seconds that the middleware took."""
-        data = bytes(message)
         began = time.perf_counter()
-        self._all[topic].publish(data)
+        self._all[topic].publish(message)
         return time.perf_counter() - began
 
     def publish_stats(self, **fields: Any) -> None:

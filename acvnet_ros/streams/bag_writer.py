@@ -51,7 +51,7 @@ class BagWriter:
                 "disk, choose another place, or write fewer --topics."
             ) from error
 
-    def write(self, topic: str, kind: str, time: int, data: memoryview) -> None:
+    def write(self, topic: str, kind: str, time: int, data: bytes) -> None:
         with self._writing():
             if not self._writer.storage:
                 self._opened = self._opened or not self._writer.path.exists()

@@ -1,7 +1,8 @@
 """A `Frame` as serialised messages. The node publishes these bytes and the bag tool stores them."""
 
+import sys
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -137,6 +138,7 @@ class Output:
 
 
 _CLOUD, _IMAGE, _INFO = (f"sensor_msgs/msg/{n}" for n in ("PointCloud2", "Image", "CameraInfo"))
+_BYTES_AFTER_DATA = {_IMAGE: 0, _CLOUD: 1}
 _PICTURE = Withholds.PICTURES
 _RECTIFIED = {
     "left/camera_info_rect": Output(_INFO, _info, _PICTURE),
@@ -181,13 +183,19 @@ def transforms(message: Any) -> Any:
     return _new("tf2_msgs/TFMessage", stamped)
 
 
-def serialise(message: Any) -> memoryview:
-    return TYPES.serialize_cdr(message, message.__msgtype__)
+def serialise(message: Any) -> bytes:
+    """An image's or a cloud's `data` is copied only once, into the `bytes` that rclpy demands."""
+    kind = message.__msgtype__
+    if kind not in _BYTES_AFTER_DATA:
+        return bytes(TYPES.serialize_cdr(message, kind))
+    empty = TYPES.serialize_cdr(replace(message, data=message.data[:0]), kind)
+    end, length = len(empty) - _BYTES_AFTER_DATA[kind], len(message.data).to_bytes(4, sys.byteorder)
+    return b"".join([empty[: end - 4], length, message.data, empty[end:]])
 
 
 def messages(
     outcome: Outcome, stamp: int, frame_id: str, topics: Collection[str]
-) -> Iterator[tuple[str, memoryview]]:
+) -> Iterator[tuple[str, bytes]]:
     """The topics among `topics` on which this pair has something to say, with their messages."""
     head, withheld = header(stamp, outcome.settings.frame_id or frame_id), outcome.withheld
     for topic in offered(outcome.settings):
