@@ -13,3 +13,8 @@ def test_the_shared_confidence_trusts_only_right_answers_on_texture():
     assert trusted(scenes.box_and_wall(), 0) > 0.9
     assert trusted(scenes.box_and_wall(), 5) < 0.02
     assert trusted(scenes.render(scenes.panel(1.5, contrast=0)), 0) == 0
+
+
+def test_level_stripes_prove_no_disparity():
+    stripes = (torch.arange(48) // 3 % 2 * 200.0).view(1, 1, -1, 1).expand(1, 1, 48, 96)
+    assert agreement(stripes, stripes, torch.full_like(stripes, 7))[..., 16:].max() < 0.01
