@@ -88,6 +88,11 @@ class Recipe(pydantic.BaseModel, frozen=True, extra="forbid"):
             raise ValueError("heights, widths and ranges must be multiples of 32")
         return crops
 
+    def without_folders(self) -> "Recipe":
+        """As a weights file records it: that may be shared, and folders are private."""
+        names = {key: Path(getattr(self, key)).name for key in ("start", "guide")}
+        return self.model_copy(update=names | {"data": [Path(each).name for each in self.data]})
+
     def rate(self, progress: float) -> float:
         """The learning rate when this share of the budget is spent."""
         falling = min(1.0, (1 - progress) / self.decay) if self.decay else 1.0

@@ -200,7 +200,7 @@ class Trainer:
         network, run = self.network.eval(), partial(self._show, batches, 12)
         scales = quantisation.calibrate(network, run) if network.quantisable else {}
         history = {
-            "recipe": self.recipe.model_dump(mode="json"),
+            "recipe": self.recipe.without_folders().model_dump(mode="json"),
             "commit": self.commit,
             "steps": self.step,
             "minutes": round(self.seconds / 60, 1),

@@ -261,7 +261,7 @@ def test_each_stage_starts_from_the_last_and_a_finished_one_is_not_run_again(
         2,
         3,
     ]
-    assert result.network.config.rows == 4
+    assert (result.network.config.rows, history["recipe"]["start"]) == (4, "stage_2.safetensors")
 
     (tmp_path / "checkpoint.pt").write_bytes(b"never read again")
     acvnet("train", file, "--device", "cpu", "-o", tmp_path)

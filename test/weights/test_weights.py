@@ -90,10 +90,11 @@ def test_pickled_code_never_runs(tmp_path):
     assert not (tmp_path / "sprung").exists()
 
 
-@pytest.mark.parametrize("variant", ["fast", "lite", "accurate"])
+@pytest.mark.parametrize("variant", ["fast", "lite", "accurate", "acvnet", "mda", "pasm"])
 def test_shipped_weights_say_how_they_were_made(variant):
     history = weights.load(variant).history
     assert (history["recipe"]["data"], len(history["commit"])) == (["generated"], 12)
+    assert "/" not in str(history)
 
 
 @pytest.mark.parametrize(
@@ -114,4 +115,4 @@ def test_a_damaged_file_is_named(tmp_path, spoil):
 
 def test_a_network_without_weights_says_how_to_get_them():
     with pytest.raises(InputError, match="acvnet train"):
-        StereoMatcher("mda")
+        StereoMatcher("fast_acvnet")
