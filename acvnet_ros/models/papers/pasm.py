@@ -24,6 +24,7 @@ VALID_ATTENTION = 0.1
 class Config:
     width: int = 64  # channels at 1/4; half as many more at each coarser scale
     blocks: int = 4  # parallax-attention blocks at each scale
+    window: int = 0  # a disparity is the mean this far around the attention's peak; 0 for the row
 
 
 def other_view(x: Tensor) -> Tensor:
@@ -109,9 +110,11 @@ class PASMNet(StereoNetwork):
             scales.append((attention, valid))
 
         n, columns = shape(left)[0], torch.arange(shape(features)[3], device=left.device)
-        initial = regress(
-            ahead(cost)[:n].permute(0, 3, 1, 2), (columns - columns[:, None]).unsqueeze(1)
-        )
+        logits = ahead(cost)[:n].permute(0, 3, 1, 2)
+        if self.config.window:  # in a long row, the faint attention far away would add up
+            distance = (columns.view(-1, 1, 1) - logits.argmax(1, keepdim=True)).abs()
+            logits = logits.masked_fill(distance > self.config.window, -1e4)
+        initial = regress(logits, (columns - columns[:, None]).unsqueeze(1))
         initial = _fill(initial, valid[:n])
         # The hourglass sees how each disparity differs from those around it, not its size.
         around = F.avg_pool2d(initial, 5, 1, 2, count_include_pad=False)
