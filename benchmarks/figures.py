@@ -23,7 +23,7 @@ SETS = ("eth3d", "kitti2015", "middlebury_v3q")
 PICTURES = Path(__file__).parents[1] / "docs/pictures"
 THRESHOLDS = sorted({0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, Filter.min_confidence})
 PEERS = {"SGBM": peers.semi_global, "block matching": peers.block_matching}
-OURS = {name: StereoMatcher(name, device="cpu") for name in ("fast", "lite")}
+OURS = {name: StereoMatcher(name, device="cpu") for name in ("fast", "lite", "accurate")}
 
 
 def scores(folder: Path) -> dict[str, list[metrics.Scores]]:

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="NAME",
-        help="The networks to time, or `all`. Default: fast lite.",
+        help="The networks to time, or `all`. Default: fast lite accurate.",
     )
     parser.add_argument(
         "--size",
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
     timed = (
         [weights.load(next(iter(variants), None), settings.weights)]
         if settings.weights
-        else list(map(speed.weights_to_time, variants or ["fast", "lite"]))
+        else list(map(speed.weights_to_time, variants or ["fast", "lite", "accurate"]))
     )
     rows = []
     for size, reach in [(size, 128) for size in arguments.size] if arguments.size else speed.CASES:

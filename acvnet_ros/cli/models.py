@@ -34,13 +34,14 @@ def run(arguments: argparse.Namespace) -> None:
     for name, variant in registry.VARIANTS.items():
         if variant.shipped:
             config = dataclasses.asdict(weights.load(name).network.config)
-            title = variant.title + ", small" * bool(variant.source)
+            title = variant.title + ", small" * variant.small
             rows.append([name, title, *_costs(name, config), "shipped", variant.errors])
         if variant.source:
             rows.append([name, f"{variant.title}, full size", *_costs(name, {}), "yours", ""])
             notes.append(f"For {name} at full size, set `weights` to {variant.source}.")
     print(f"Costs are for {_WIDTH}x{_HEIGHT} and range {_RANGE}.")
     print("Errors are percentages of wrong pixels on ETH3D / KITTI 2015 / Middlebury v3.")
+    print("The small ones are for trying an idea: with them, `obstacles` bars the way.")
     headers = "model_variant", "network", "parameters", "multiply-adds", "working memory"
     options.print_table([*headers, "weights", "errors"], rows)
     print(*notes, sep="\n")

@@ -24,6 +24,11 @@ class Variant:
     shipped: bool = True
 
     @property
+    def small(self) -> bool:
+        """Whether the shipped weights only show the idea. They are not fit to drive by."""
+        return self.shipped and bool(self.source)
+
+    @property
     def network(self) -> type[StereoNetwork]:
         return pkgutil.resolve_name(f"{__package__}.{self.place}")
 
@@ -49,7 +54,7 @@ VARIANTS = {
         errors="@acvnet",
     ),
     "mda": Variant("papers.mda:MDANet", "Multi-dimensional attention", _TRAINED, errors="@mda"),
-    "pasm": Variant("papers.pasm:PASMNet", "PASMnet", _TRAINED, errors="@pasm"),
+    "pasm": Variant("papers.pasm:PASMNet", "PASMnet", _TRAINED, errors="20.64 / 15.23 / 33.24"),
     "fast_acvnet": _unshipped(
         "papers.fast_acvnet:FastACVNet",
         "Fast-ACVNet",

@@ -7,6 +7,7 @@ from acvnet_ros.geometry.camera import StereoCamera
 from acvnet_ros.geometry.floor import Floor, Mount
 from acvnet_ros.geometry.images import Mask
 from acvnet_ros.geometry.surroundings import BLIND_RANGE, Blind, Reach, Surroundings, blind_share
+from acvnet_ros.models import registry
 from acvnet_ros.pipeline.matching import Measurement
 from acvnet_ros.pipeline.problems import Problem
 from acvnet_ros.pipeline.settings import Settings
@@ -62,6 +63,9 @@ def survey(
     floor: Floor | None,
 ) -> tuple[Surroundings | Blind, Floor | None, list[Problem]]:
     """The way ahead, and the floor after this pair. `valid` are the pixels that may be used."""
+    if not settings.weights and registry.variant(settings.model_variant).small:
+        unfit = Problem("small_weights", {"variant": settings.model_variant})
+        return blind(settings, floor), floor, [unfit]
     problems = []
     if settings.floor:
         floor = floors.track(floor, measured.disparity, valid, camera, stated_mount(settings))

@@ -103,6 +103,10 @@ KINDS = {
         "A patch covering {share:.0%} of the image's lower half cannot be measured, so the way is "
         "barred. Something blank or very near may be there."
     ),
+    "small_weights": _blind(
+        "The shipped '{variant}' weights are small and miss hazards, so the way is barred. To "
+        "drive, set model_variant to fast, or `weights` to full-size ones."
+    ),
     "too_near": Kind(
         Level.ERROR,
         Withholds.NOTHING,

@@ -58,11 +58,14 @@ def _seen_from_left(right_view: Map, disparity: Map) -> Map:
 
 
 def _consensus(matcher: StereoMatcher, pair: Pair) -> tuple[Map, Map]:
-    """The median disparity and mean confidence over several sizes of the pair."""
+    """The median disparity and mean confidence over several sizes of the pair.
+
+    `accurate` has weighed two sizes already.
+    """
     height, width = pair[0].shape[:2]
     answers = []
-    for across, down in ((1, 1), (1.5, 1.5), (2, 2)):
-        size = min(round(width * across), MAX_SIDE), min(round(height * down), MAX_SIDE)
+    for zoom in (1,) if matcher.weights.variant == "accurate" else (1, 1.5, 2):
+        size = min(round(width * zoom), MAX_SIDE), min(round(height * zoom), MAX_SIDE)
         left, right = (cv2.resize(x, size, interpolation=cv2.INTER_CUBIC) for x in pair)
         stretch = size[0] / width
         result = matcher.match(left, right, min(matcher.reach(width) * stretch, MAX_RANGE))

@@ -15,6 +15,7 @@ from acvnet_ros.pipeline.stages import Pipeline
 from acvnet_ros.runtime.matcher import StereoMatcher
 from acvnet_ros.streams.source import Capture, Source
 from acvnet_ros.streams.tally import Tally
+from acvnet_ros.synthetic.sample import Sample
 from acvnet_ros.training import adaptation, recipe, trainer
 from acvnet_ros.training.adaptation import Pair, Quality
 from acvnet_ros.training.batches import Batches
@@ -76,12 +77,22 @@ class Adapter:
             )
         return adaptation.split(pairs)
 
-    def learn(self, pairs: list[Pair]) -> Weights:
-        settings, before, samples = self._settings, self._before, []
+    def _teacher(self) -> StereoMatcher:
+        s = self._settings
+        if s.model_variant not in ("fast", "lite"):
+            return self._before
+        return StereoMatcher("accurate", s.max_disparity, s.device, threads=s.threads)
+
+    def _labelled(self, pairs: list[Pair]) -> list[Sample]:
+        teacher, samples = self._teacher(), []
         with self._progress(len(pairs), "Labelling") as advance:
             for pair in pairs:
-                samples += adaptation.pseudo_labelled(before, pair)
+                samples += adaptation.pseudo_labelled(teacher, pair)
                 advance()
+        return samples
+
+    def learn(self, pairs: list[Pair]) -> Weights:
+        settings, before, samples = self._settings, self._before, self._labelled(pairs)
         if settings.threads:
             torch.set_num_threads(settings.threads)
         torch.set_flush_denormal(True)

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from acvnet_ros import StereoDepth
-from acvnet_ros.formats import image_files
+from acvnet_ros.formats import demo_pair, image_files
 from acvnet_ros.formats.calibration.loading import Files
-from acvnet_ros.geometry.camera import CameraInfo
+from acvnet_ros.geometry.camera import CameraInfo, StereoCamera
 from acvnet_ros.geometry.realignment import Correction
 from acvnet_ros.node import launching
 from acvnet_ros.streams import decoding, outputs
@@ -99,3 +99,16 @@ def test_a_real_rig_that_is_knocked_is_right_or_withheld_and_soon_right(rig, dat
         depths = [pixels(m) for m in rig.heard["depth/image"] if decoding.stamp(m) == stamp]
         errors += [abs(np.nanmedian(depth / truth.depth) - 1) for depth in depths]
     assert (7 <= len(errors) < 10, max(errors) < 0.02) == (True, True), errors
+
+
+@pytest.mark.parametrize("variant", ["acvnet", "mda", "pasm"])
+def test_small_weights_give_a_right_cloud_of_the_demo_pair_but_bar_the_way(start, variant):
+    rig = start(model_variant=variant)
+    send = rig.sender(*demo_pair.views(), demo_pair.INFOS)
+    cloud, marks, free = rig.ask("points2", "obstacles", "free_space", send=send)
+    camera = StereoCamera.from_infos(*demo_pair.INFOS, *xyz(cloud).shape[1::-1])
+    ratio = xyz(cloud)[..., 2] / camera.depth(demo_pair.disparity())
+    assert np.isfinite(ratio).mean() > 0.3
+    assert np.nanpercentile(np.abs(ratio - 1), 90) < 0.03
+    assert (free.width, xyz(marks)[..., 2].max() < 0.3) == (0, True)
+    assert rig.status("set model_variant to fast", send).level == b"\x02"
