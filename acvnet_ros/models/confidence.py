@@ -6,8 +6,8 @@ from torch import Tensor
 from acvnet_ros.models.volumes import warp_right
 
 _WINDOW = 9
-#: Variance, in grey levels squared, below which a window is blank and proves nothing.
-_NOISE = 2.0
+#: Variance of smoothed grey levels, below which a window is blank and proves nothing.
+_NOISE = 0.15
 
 
 def _row_mean(x: Tensor) -> Tensor:
@@ -26,6 +26,7 @@ def agreement(left: Tensor, right: Tensor, disparity: Tensor) -> Tensor:
     """
     left, right = (x.mean(1, keepdim=True) for x in (left, right))
     warped = warp_right(right, disparity)[:, 0]
+    left, warped = (F.avg_pool2d(x, 3, 1, 1, count_include_pad=False) for x in (left, warped))
     a, b = left - _row_mean(left), warped - _row_mean(warped)
     energy = (_local_mean(a * a) + _NOISE) * (_local_mean(b * b) + _NOISE)
     return (_local_mean(a * b) / energy.sqrt()).clamp(0, 1).square()
