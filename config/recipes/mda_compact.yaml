@@ -6,3 +6,10 @@ batch: 3
 steps: 6000
 decay: 0.7
 losses: {smooth_l1: 1.0}
+then:
+  - network: {intervals: 16}
+    steps: 2200
+    learning_rate: 0.002
+    decay: 1.0
+    losses: {smooth_l1: 0.2, log_error: 2.0}
+    seed: 1
