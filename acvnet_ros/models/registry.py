@@ -53,7 +53,9 @@ VARIANTS = {
         _AUTHORS.format("1oY472efAgwCCSxtewbbA2gEtee-dlWSG"),
         errors="9.82 / 9.17 / 15.94",
     ),
-    "mda": Variant("papers.mda:MDANet", "Multi-dimensional attention", _TRAINED, errors="14.29 / 14.67 / 27.41"),
+    "mda": Variant(
+        "papers.mda:MDANet", "Multi-dimensional attention", _TRAINED, errors="14.29 / 14.67 / 27.41"
+    ),
     "pasm": Variant("papers.pasm:PASMNet", "PASMnet", _TRAINED, errors="20.64 / 15.23 / 33.24"),
     "fast_acvnet": _unshipped(
         "papers.fast_acvnet:FastACVNet",
