@@ -1,4 +1,4 @@
-# Gives the shipped `fast` weights sight along rows, which needs wide crops.
+# The stage of the shipped `fast` weights that adds sight along rows, which needs wide crops.
 variant: fast
 start: shipped
 network: {rows: 16}

@@ -4,6 +4,6 @@ variant: gwcnet
 network: {width: 8, blocks: [1, 2, 1, 1]}
 crops: [[64, 192, 64]]
 batch: 3
-steps: 5000
+steps: 2000
 decay: 0.7
 losses: {smooth_l1: 1.0}

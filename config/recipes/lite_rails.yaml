@@ -1,4 +1,4 @@
-# Gives the shipped `lite` weights sight along rows, which needs wide crops.
+# The stage of the shipped `lite` weights that adds sight along rows, which needs wide crops.
 variant: lite
 start: shipped
 network: {rows: 16}
