@@ -42,10 +42,13 @@ _AUTHORS = (
 _unshipped = partial(Variant, shipped=False)
 
 VARIANTS = {
-    "fast": Variant(_FAST, "ACVNet-Fast", errors="@fast"),
+    "fast": Variant(_FAST, "ACVNet-Fast", errors="3.59 / 3.93 / 6.55"),
     "lite": Variant(_FAST, "ACVNet-Fast, narrow", preset=_LITE, errors="@lite"),
     "accurate": Variant(
-        _FAST, "ACVNet-Fast, two passes", preset={"rows": 16, "zoom": 2}, errors="@accurate"
+        _FAST,
+        "ACVNet-Fast, two passes",
+        preset={"rows": 16, "zoom": 2},
+        errors="1.93 / 3.49 / 4.31",
     ),
     "acvnet": Variant(
         "papers.acvnet:ACVNet",
