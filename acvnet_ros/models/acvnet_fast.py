@@ -177,6 +177,9 @@ class ACVNetFast(StereoNetwork):
             self.guide.eval()
         return self
 
+    def shift_confidence(self, logit: float) -> None:
+        self.enlarge.confidence.conv.bias.data += logit
+
     def working_memory(self, height: int, width: int, max_disparity: int) -> float:
         zoom = self.config.zoom
         return super().working_memory(zoom * height, zoom * width, zoom * max_disparity)

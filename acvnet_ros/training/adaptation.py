@@ -110,7 +110,7 @@ def keep_density(before: StereoMatcher, network: StereoNetwork, pairs: list[Pair
         assert logit is not None
         logits.append(logit.numpy().ravel()[::7])
     present = np.quantile(np.concatenate(logits), 1 - np.mean(sure))
-    network.enlarge.confidence.conv.bias.data += math.log(threshold / (1 - threshold)) - present
+    network.shift_confidence(math.log(threshold / (1 - threshold)) - float(present))
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ class Recipe(pydantic.BaseModel, frozen=True, extra="forbid"):
     guide: str = ""
     #: The share of `start` in the result, which is then an average that forgets less.
     keep: float = pydantic.Field(0, ge=0, lt=1)
+    #: Added to the confidence's logit at the end, so that more pixels are published, or fewer.
+    confidence_shift: float = pydantic.Field(0, ge=-5, le=5)
     #: "generated", folders of data sets, or both, which then fill half of each batch.
     data: list[str] = pydantic.Field([GENERATED], min_length=1)
     #: Height, width and range of a batch. Steps take these in turn.
@@ -73,6 +75,8 @@ class Recipe(pydantic.BaseModel, frozen=True, extra="forbid"):
             )
         if self.keep and not self.start:
             raise ValueError("`keep` averages with the starting weights; set `start`")
+        if self.confidence_shift and "confidence" not in usable:
+            raise ValueError(f"'{self.variant}' predicts no confidence; remove `confidence_shift`")
         if not (self.steps or self.minutes or self.epochs):
             raise ValueError("the run has no end; set steps, minutes or epochs")
         return self

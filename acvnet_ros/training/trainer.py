@@ -23,6 +23,7 @@ from acvnet_ros import weights
 from acvnet_ros.errors import InputError
 from acvnet_ros.formats.files import replacing
 from acvnet_ros.models import quantisation, registry
+from acvnet_ros.models.acvnet_fast import ACVNetFast
 from acvnet_ros.models.base import StereoNetwork
 from acvnet_ros.models.layers import channels_last
 from acvnet_ros.training.batch import Batch
@@ -197,6 +198,8 @@ class Trainer:
         """The run's result, with 8-bit scales measured on a few training batches."""
         if self._first:
             self._average_with_start(batches)
+        if isinstance(self.network, ACVNetFast):
+            self.network.shift_confidence(self.recipe.confidence_shift)
         network, run = self.network.eval(), partial(self._show, batches, 12)
         scales = quantisation.calibrate(network, run) if network.quantisable else {}
         history = {

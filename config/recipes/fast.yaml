@@ -17,4 +17,5 @@ then:
     learning_rate: 0.0015
     decay: 0.95
     losses: {log_error: 1.0, attention: 0.5, hypotheses: 0.5, confidence: 0.7}
+    confidence_shift: 0.4  # as dense as SGBM
     seed: 4

@@ -180,6 +180,14 @@ def test_keep_averages_the_result_with_its_start(tiny, acvnet, tmp_path):
         torch.testing.assert_close(flat(tmp_path), 0.25 * start + 0.75 * end)
 
 
+def test_a_confidence_shift_moves_only_that_head(tiny, acvnet, tmp_path):
+    acvnet("train", tiny(steps=2), "--device", "cpu", "-o", tmp_path)
+    plain = flat(tmp_path)
+    acvnet("train", tiny(steps=2, confidence_shift=0.5), "--device", "cpu", "-o", tmp_path)
+    moved = flat(tmp_path) - plain
+    assert moved[moved != 0].tolist() == pytest.approx([0.5] * 16, abs=1e-5)
+
+
 def test_a_time_budget_from_the_shipped_weights(tiny, acvnet, tmp_path):
     acvnet(
         "train",
