@@ -42,7 +42,7 @@ _AUTHORS = (
 _unshipped = partial(Variant, shipped=False)
 
 VARIANTS = {
-    "fast": Variant(_FAST, "ACVNet-Fast", errors="3.59 / 3.93 / 6.55"),
+    "fast": Variant(_FAST, "ACVNet-Fast", errors="3.36 / 3.83 / 6.46"),
     "lite": Variant(_FAST, "ACVNet-Fast, narrow", preset=_LITE, errors="4.72 / 4.74 / 8.81"),
     "accurate": Variant(
         _FAST,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch.nn.functional as F
+from torch import Tensor
 
 from acvnet_ros import weights
 from acvnet_ros.errors import InputError
@@ -60,3 +61,9 @@ def starting_network(recipe: Recipe) -> tuple[StereoNetwork, dict[str, Any] | No
         _take_guide(network, guide.network, copy=not recipe.start)
         history = (history or {}) | {"guide": guide.history}
     return network, history
+
+
+def kept(recipe: Recipe, network: StereoNetwork) -> dict[str, Tensor]:
+    """A copy of what `keep` averages with: not the layers that the recipe adds."""
+    trained = _load(recipe.variant, recipe.start).network.state_dict() if recipe.keep else {}
+    return {key: value.clone() for key, value in network.state_dict().items() if key in trained}

@@ -1,7 +1,6 @@
 """The training loop: budgets, checkpoints and resuming."""
 
 import contextlib
-import copy
 import dataclasses
 import itertools
 import math
@@ -31,7 +30,7 @@ from acvnet_ros.training.batches import Batches
 from acvnet_ros.training.losses import LOSSES
 from acvnet_ros.training.muon import Muon
 from acvnet_ros.training.recipe import Recipe
-from acvnet_ros.training.start import starting_network
+from acvnet_ros.training.start import kept, starting_network
 
 CHECKPOINT_VERSION = 1
 WARM_UP_STEPS = 50
@@ -66,7 +65,7 @@ class Trainer:
         torch.manual_seed(recipe.seed)
         network, self.earlier = starting_network(recipe)
         self._take(network)
-        self._first = copy.deepcopy(self.network.state_dict()) if recipe.keep else {}
+        self._first = kept(recipe, network)
 
     def _take(self, network: StereoNetwork) -> None:
         recipe, device, self.network = self.recipe, self.device, network
@@ -186,7 +185,7 @@ class Trainer:
     @torch.no_grad()
     def _average_with_start(self, batches: Callable[[int], Batch]) -> None:
         for name, parameter in self.network.named_parameters():
-            parameter.lerp_(self._first[name], self.recipe.keep)
+            parameter.lerp_(self._first.get(name, parameter), self.recipe.keep)
         if not self.recipe.fixed_norms:  # the statistics of neither end fit the average
             for norm in self._norms:
                 norm.reset_running_stats()

@@ -14,7 +14,7 @@ from acvnet_ros import InputError, weights
 from acvnet_ros.formats.files import CONFIG
 from acvnet_ros.models import registry
 from acvnet_ros.synthetic import scenes
-from acvnet_ros.training import recipe, runs, trainer
+from acvnet_ros.training import recipe, runs, start, trainer
 from acvnet_ros.training.batch import Batch
 from acvnet_ros.training.batches import Batches
 from test.conftest import ROOT
@@ -173,11 +173,11 @@ def test_keep_averages_the_result_with_its_start(tiny, acvnet, tmp_path):
     assert "set `start`" in acvnet("train", tiny(keep=0.25), "-o", tmp_path, status=1)
     options = {"start": "shipped", "network": {}, "steps": 3, "learning_rate": 0.05}
     acvnet("train", tiny(**options), "--device", "cpu", "-o", tmp_path)
-    start, end = flat(ROOT / "acvnet_ros/weights"), flat(tmp_path)
-    assert (end - start).abs().max() > 1e-3
+    first, end = flat(ROOT / "acvnet_ros/weights"), flat(tmp_path)
+    assert (end - first).abs().max() > 1e-3
     for _ in range(2):  # a finished run resumes from the checkpoint, which holds no average
         acvnet("train", tiny(**options, keep=0.25), "--device", "cpu", "-o", tmp_path)
-        torch.testing.assert_close(flat(tmp_path), 0.25 * start + 0.75 * end)
+        torch.testing.assert_close(flat(tmp_path), 0.25 * first + 0.75 * end)
 
 
 def test_a_confidence_shift_moves_only_that_head(tiny, acvnet, tmp_path):
@@ -248,6 +248,9 @@ def test_a_recipe_may_add_layers_to_its_start_but_change_none(tiny):
     grown = trainer.Trainer(recipe.load(str(tiny(start=str(stored), network={"rows": 4}))), CPU)
     old, new = weights.load(None, stored).network.state_dict(), grown.network.state_dict()
     assert old.keys() < new.keys()
+    assert start.kept(grown.recipe.model_copy(update={"keep": 0.5}), grown.network).keys() == set(
+        old
+    )
     assert all(torch.equal(value, new[key]) for key, value in old.items())
 
 
